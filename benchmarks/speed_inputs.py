@@ -15,8 +15,8 @@ from homolog.generated.kinds import CREATURE
 from homolog.generated.mannequin import mannequin
 from homolog.generated.textures import textured, unwrapped
 from homolog.io.companions import Output
-from homolog.io.gltf_builder import build
 from homolog.io.shapes import SUFFIXES
+from homolog.io.shapes.gltf.builder import build
 from homolog.render.camera_files import save_cameras
 from homolog.scans.body import load_body
 from homolog.scans.cutting import cut_out

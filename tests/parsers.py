@@ -20,13 +20,13 @@ from homolog.geometry.shape import Material, Shape
 from homolog.io import face_labels, rigs, values
 from homolog.io.archives import read_arrays
 from homolog.io.datasets import read_pairs, read_vts
-from homolog.io.gltf_document import parse
-from homolog.io.gltf_skins import read_skin
-from homolog.io.keypoints import read_keypoints
-from homolog.io.landmark_sets import LandmarkSet, read_landmark_set
 from homolog.io.landmarks import read_landmarks
-from homolog.io.restyling import restyled
+from homolog.io.landmarks.keypoints import read_keypoints
+from homolog.io.landmarks.sets import LandmarkSet, read_landmark_set
 from homolog.io.shapes import load, save
+from homolog.io.shapes.gltf.document import parse
+from homolog.io.shapes.gltf.skins import read_skin
+from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.maps.map_files import load_map
 from homolog.render.camera import Camera

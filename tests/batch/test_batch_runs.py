@@ -21,7 +21,7 @@ import homolog
 from homolog.batch.run import run_batch
 from homolog.cli.main import main
 from homolog.geometry.shape import Material
-from homolog.io.landmark_files import read_marks
+from homolog.io.landmarks.files import read_marks
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "landmark_collection.py"
 HOMOLOG = (sys.executable, "-m", "homolog")

@@ -5,8 +5,8 @@ import pytest
 import trimesh
 
 from homolog.errors import FileError
-from homolog.io.gltf_document import parse
 from homolog.io.shapes import load, save
+from homolog.io.shapes.gltf.document import parse
 
 SQUARE = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0]], "<f4")
 WEIGHTS = np.eye(4, dtype="<f4")

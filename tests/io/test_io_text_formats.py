@@ -124,7 +124,7 @@ def test_binary_ply_whose_header_ends_in_a_carriage_return(tmp_path):
 @pytest.mark.parametrize("kind", FILES)
 def test_the_size_of_the_blocks_changes_nothing(tmp_path, monkeypatch, kind):
     for name in ("text._BLOCK_BYTES", "text._BLOCK_LINES", "edits._BLOCK"):
-        monkeypatch.setattr(f"homolog.io.{name}", 1)
+        monkeypatch.setattr(f"homolog.io.shapes.{name}", 1)
     test_a_quarter_turn_changes_only_positions_and_normals(tmp_path, kind)
 
 

@@ -13,7 +13,7 @@ from homolog.generated.kinds import BONE, CREATURE
 from homolog.generated.mannequin import mannequin
 from homolog.generated.textures import unwrapped
 from homolog.io.companions import Output
-from homolog.io.gltf_builder import build
+from homolog.io.shapes.gltf.builder import build
 from homolog.scans.body import smpl_body
 from homolog.wrapping.skinning import skinned
 

@@ -14,8 +14,8 @@ import homolog
 from homolog.cli.main import main
 from homolog.errors import HomologError
 from homolog.geometry.shape import Shape
-from homolog.io.landmark_files import read_paired_marks
 from homolog.io.landmarks import read_landmarks
+from homolog.io.landmarks.files import read_paired_marks
 from homolog.maps.correspondence import Correspondence
 from homolog.report.viewing import view
 

@@ -11,7 +11,7 @@ import homolog
 from homolog.generated.detections import write_keypoints
 from homolog.generated.dressed import Dressed
 from homolog.geometry.mesh import Mesh, lengths
-from homolog.io.keypoints import NAMES, read_keypoints
+from homolog.io.landmarks.keypoints import NAMES, read_keypoints
 from homolog.scans.body import JOINTS, load_body
 from homolog.scans.cutting import cut_out
 from homolog.scans.fitting import fit_body

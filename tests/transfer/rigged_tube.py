@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 
 from homolog.geometry.shape import Shape
 from homolog.io.companions import Output
-from homolog.io.gltf_builder import build
-from homolog.io.gltf_document import parse
+from homolog.io.shapes.gltf.builder import build
+from homolog.io.shapes.gltf.document import parse
 
 VALIDATE = """require("gltf-validator")
     .validateBytes(new Uint8Array(require("fs").readFileSync(process.argv[1])))

@@ -7,7 +7,7 @@ from simple_shapes import grid, rotation
 
 from homolog.errors import HomologError
 from homolog.geometry.shape import Shape
-from homolog.io.original import Original
+from homolog.io.shapes.original import Original
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.landmarks import LandmarkSet, carry_landmarks, read_landmark_set, with_roles
 from homolog.transfer.sliding import bending_matrix

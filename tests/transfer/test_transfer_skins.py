@@ -7,8 +7,8 @@ from simple_shapes import rotation
 import homolog
 from homolog.cli.main import main
 from homolog.io.companions import Output
-from homolog.io.gltf_builder import build
-from homolog.io.gltf_document import parse
+from homolog.io.shapes.gltf.builder import build
+from homolog.io.shapes.gltf.document import parse
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer import carry_skin, carry_weights, overlay
 

@@ -15,8 +15,8 @@ from homolog.generated.kinds import CREATURE
 from homolog.generated.textures import textured, unwrapped
 from homolog.geometry.shape import Material, Shape
 from homolog.geometry.spots import Spots
-from homolog.io.gltf_document import parse
-from homolog.io.restyling import restyled
+from homolog.io.shapes.gltf.document import parse
+from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer import (
     bake_detail,

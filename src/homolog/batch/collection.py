@@ -12,7 +12,7 @@ from homolog.batch.procrustes import centroid_size, procrustes_mean, superimpose
 from homolog.batch.store import Entry, Facts, Store
 from homolog.batch.tasks import MARKS, MIRROR, POINTS, Result, comparable
 from homolog.geometry.shape import Shape
-from homolog.io.landmark_sets import as_text, read_landmark_set
+from homolog.io.landmarks.sets import as_text, read_landmark_set
 from homolog.io.shapes import load, save
 
 

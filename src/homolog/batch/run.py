@@ -21,7 +21,7 @@ from homolog.batch.workers import Failure, Runner, Task, local_runner
 from homolog.compute import choose_device
 from homolog.errors import FileError, HomologError
 from homolog.files import PathLike
-from homolog.io.landmark_sets import as_text
+from homolog.io.landmarks.sets import as_text
 from homolog.report.batch_page import Row, write_page
 from homolog.wrapping.settings import recipe_of
 

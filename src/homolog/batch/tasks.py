@@ -17,9 +17,9 @@ from homolog.batch.store import Entry, Facts, Store, digest_of, key_of
 from homolog.compute import serial_blas
 from homolog.geometry.shape import Shape
 from homolog.geometry.surface import prepare
-from homolog.io.landmark_files import LPS_TO_RAS
-from homolog.io.original import Original, is_ras
+from homolog.io.landmarks.files import LPS_TO_RAS
 from homolog.io.shapes import load, save
+from homolog.io.shapes.original import Original, is_ras
 from homolog.maps.correspondence import Correspondence
 from homolog.maps.map_files import load_map
 from homolog.matching.match import match

@@ -46,7 +46,7 @@ def read_result(result: Path, source: Path, target: Path) -> tuple["Corresponden
 def companion_paths(shape: "Shape") -> list[Path]:
     """The material, image and buffer files that a loaded shape uses, which no output may replace."""
     from homolog.io.companions import local_file
-    from homolog.io.original import Original
+    from homolog.io.shapes.original import Original
 
     references = shape.original.companions if isinstance(shape.original, Original) else ()
     return [path for reference in references if (path := local_file(Path(shape.name).parent, reference))]

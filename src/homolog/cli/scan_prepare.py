@@ -100,8 +100,8 @@ def segment(
             "give --inside together with --outside, and --weights with --bones and --template."
         )
     with show_progress() as progress:
-        from homolog.io import face_labels, textures
-        from homolog.io.shapes import format_of
+        from homolog.io import face_labels
+        from homolog.io.shapes import format_of, textures
         from homolog.scans import coloring, cutting, route, voting
 
         (_check_colored_output if shadow_free else format_of)(output)

@@ -152,7 +152,7 @@ def _all_it_has(
     found: "Correspondence", output: Path | None, *, needed: bool
 ) -> tuple[Texture | None, bool, bool]:
     """The texture, colour and skin options that carry all that the output can hold."""
-    from homolog.io.gltf_skins import read_skin
+    from homolog.io.shapes.gltf.skins import read_skin
     from homolog.transfer.paint import has_paint, has_texture
     from homolog.transfer.texels import has_uv
 

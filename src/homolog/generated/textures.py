@@ -6,7 +6,7 @@ from homolog.arrays import Floats
 from homolog.geometry.cleaning import components
 from homolog.geometry.mesh import Mesh, unit
 from homolog.geometry.shape import Material, Shape
-from homolog.io.restyling import restyled
+from homolog.io.shapes.restyling import restyled
 from homolog.transfer.texels import Layout, png
 
 GUTTER = 0.004  # between islands, as a share of the image's side

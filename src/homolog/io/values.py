@@ -8,7 +8,7 @@ import numpy as np
 
 from homolog.errors import FileError
 from homolog.files import PathLike, read_bytes, write_whole
-from homolog.io.landmark_sets import as_text
+from homolog.io.landmarks.sets import as_text
 from homolog.tables import encode, is_npy, is_number, parse_lines, read_numbers, read_table, split_cells
 
 _SUFFIXES = (".npy", ".csv", ".tsv", ".txt")

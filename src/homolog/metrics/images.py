@@ -10,7 +10,7 @@ from homolog.compute import in_parallel
 from homolog.errors import ShapeError
 from homolog.geometry.mesh import Mesh
 from homolog.geometry.shape import Shape
-from homolog.io.textures import is_textured
+from homolog.io.shapes.textures import is_textured
 from homolog.render.camera import Camera
 from homolog.render.raster import averaged, rasterize
 from homolog.render.views import painter, principal_axes

@@ -16,7 +16,7 @@ from homolog.arrays import Floats, Indices
 from homolog.compute import in_parallel
 from homolog.geometry.cleaning import outward_faces
 from homolog.geometry.mesh import Mesh
-from homolog.io.colors import byte_colors
+from homolog.io.shapes.colors import byte_colors
 from homolog.maps.correspondence import Correspondence
 from homolog.render.drafts import Draft
 from homolog.report.layers import Layer

@@ -7,8 +7,8 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.mesh import lengths
-from homolog.io.original import polygons_of
-from homolog.io.polygons import run_starts
+from homolog.io.shapes.original import polygons_of
+from homolog.io.shapes.polygons import run_starts
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.ground import Ground
 from homolog.transfer.overlaying import similarity

@@ -8,7 +8,7 @@ import numpy as np
 
 from homolog.arrays import Floats
 from homolog.extras import require
-from homolog.io.keypoints import NAMES
+from homolog.io.landmarks.keypoints import NAMES
 from homolog.scans.body import JOINTS, SHAPES, Body
 from homolog.spectral.cache import Arrays, cached
 

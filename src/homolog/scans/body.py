@@ -12,7 +12,7 @@ from homolog.errors import FileError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
 from homolog.io.archives import read_arrays
-from homolog.io.keypoints import NAMES
+from homolog.io.landmarks.keypoints import NAMES
 
 # fmt: off
 JOINTS = (

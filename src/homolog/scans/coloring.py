@@ -15,9 +15,9 @@ from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh, edge_graph, lengths
 from homolog.geometry.neighbors import k_nearest
 from homolog.geometry.shape import Shape
-from homolog.io.landmark_files import Marks, read_marks
-from homolog.io.landmarks import vertices_of
-from homolog.io.textures import check_texture
+from homolog.io.landmarks.files import Marks, read_marks
+from homolog.io.landmarks.pairs import vertices_of
+from homolog.io.shapes.textures import check_texture
 from homolog.render.colors import vertex_colors
 from homolog.render.occlusion import shadow_free_colors
 from homolog.scans.shell import Shell

@@ -15,7 +15,7 @@ from homolog.files import PathLike
 from homolog.geometry.mesh import Mesh, lengths, unit
 from homolog.geometry.rigidity import nearest_rotations
 from homolog.geometry.shape import Shape
-from homolog.io.keypoints import NAMES
+from homolog.io.landmarks.keypoints import NAMES
 from homolog.matching.match import match
 from homolog.render.views import principal_axes
 from homolog.scans.body import JOINTS, Body, load_body, shaped
@@ -83,8 +83,9 @@ def fit_body(
     """The pose and shape of the person in a scan, which may be in any units and orientation.
 
     Args:
-        keypoints: (23, 3) places on the scan in the order of `io.keypoints.NAMES`, NaN where unknown; the
-            first 17 will do. Without them the fit starts from `match` between the body and the scan.
+        keypoints: (23, 3) places on the scan in the order of `io.landmarks.keypoints.NAMES`, NaN where
+            unknown; the first 17 will do. Without them the fit starts from `match` between the body and
+            the scan.
         model: an SMPL `.npz` file; Anny by default.
         prior: a Gaussian mixture's `.npz` file, or a decoder such as VPoser's. See `priors.Decoder`.
         seed, device: for `match`.

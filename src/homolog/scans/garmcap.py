@@ -11,8 +11,8 @@ from homolog.errors import FileError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
 from homolog.io.archives import read_arrays
-from homolog.io.colors import unit_colors
 from homolog.io.shapes import load
+from homolog.io.shapes.colors import unit_colors
 from homolog.scans.body import JOINTS, bones_of
 from homolog.tables import read_numbers
 from homolog.wrapping.result import Wrapped

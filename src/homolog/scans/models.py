@@ -15,10 +15,10 @@ from homolog.errors import FileError, SettingsError
 from homolog.extras import require
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
-from homolog.io.colors import byte_colors
 from homolog.io.faults import blamed_on
-from homolog.io.keypoints import NAMES, in_order
-from homolog.io.textures import check_texture
+from homolog.io.landmarks.keypoints import NAMES, in_order
+from homolog.io.shapes.colors import byte_colors
+from homolog.io.shapes.textures import check_texture
 from homolog.render.camera import Camera
 from homolog.render.raster import Raster, rasterize
 from homolog.render.views import painter

@@ -11,8 +11,8 @@ from homolog.errors import SettingsError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
 from homolog.io.face_labels import read_labels
-from homolog.io.keypoints import read_keypoints
-from homolog.io.textures import check_texture
+from homolog.io.landmarks.keypoints import read_keypoints
+from homolog.io.shapes.textures import check_texture
 from homolog.render.camera import Camera
 from homolog.render.camera_files import read_cameras
 from homolog.render.occlusion import shadow_free_colors

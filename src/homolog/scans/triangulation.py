@@ -6,7 +6,7 @@ import numpy as np
 
 from homolog.arrays import Floats
 from homolog.geometry.mesh import lengths
-from homolog.io.keypoints import NAMES
+from homolog.io.landmarks.keypoints import NAMES
 from homolog.render.camera import Camera
 
 TOLERANCE = 0.02  # a keypoint agrees with a place if it is this close, as a share of the image's side

@@ -12,8 +12,8 @@ from homolog.compute import in_parallel
 from homolog.errors import FileError, SettingsError
 from homolog.files import PathLike, draft_beside, unwritable
 from homolog.geometry.shape import Shape
-from homolog.io.colors import byte_colors
-from homolog.io.textures import check_texture
+from homolog.io.shapes.colors import byte_colors
+from homolog.io.shapes.textures import check_texture
 from homolog.render.camera import Camera
 from homolog.render.camera_files import save_cameras
 from homolog.render.raster import rasterize

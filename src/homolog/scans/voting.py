@@ -12,7 +12,7 @@ from homolog.compute import in_parallel
 from homolog.errors import FileError, SettingsError, ShapeError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
-from homolog.io.keypoints import view_of
+from homolog.io.landmarks.keypoints import view_of
 from homolog.render.camera import Camera
 from homolog.render.raster import Raster, rasterize
 from homolog.scans.shell import Shell

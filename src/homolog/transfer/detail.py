@@ -13,8 +13,8 @@ from homolog.files import PathLike, write_whole
 from homolog.geometry.mesh import lengths, unit
 from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
-from homolog.io.restyling import Relief
-from homolog.io.tangents import corner_tangents, smooth_normals
+from homolog.io.shapes.restyling import Relief
+from homolog.io.shapes.tangents import corner_tangents, smooth_normals
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import STALLED, Bridge, fetching
 from homolog.transfer.ground import Ground

@@ -9,7 +9,7 @@ from scipy import sparse
 from homolog.arrays import Floats
 from homolog.errors import MapError, ShapeError
 from homolog.geometry.shape import Shape
-from homolog.io.restyling import restyled
+from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.render.colors import vertex_colors
 from homolog.transfer.bridge import fetching

@@ -15,7 +15,7 @@ from homolog.arrays import Floats, Indices
 from homolog.errors import MapError, SettingsError
 from homolog.files import PathLike
 from homolog.geometry.spots import Spots
-from homolog.io.landmark_sets import Curve, LandmarkSet, read_landmark_set
+from homolog.io.landmarks.sets import Curve, LandmarkSet, read_landmark_set
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import Bridge
 from homolog.transfer.ground import Ground

@@ -9,8 +9,8 @@ from homolog.arrays import Floats, Indices
 from homolog.errors import ShapeError
 from homolog.geometry.mesh import Mesh, lengths
 from homolog.geometry.shape import Shape
-from homolog.io.gltf_skins import Skin, read_skin
-from homolog.io.restyling import restyled
+from homolog.io.shapes.gltf.skins import Skin, read_skin
+from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import fetching
 from homolog.transfer.ground import Ground

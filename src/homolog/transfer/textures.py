@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from homolog.geometry.shape import Material, Shape
-from homolog.io.restyling import restyled
+from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import Bridge, fetching
 from homolog.transfer.paint import Paint, uv_area

@@ -11,9 +11,9 @@ from homolog.geometry.cleaning import components
 from homolog.geometry.mesh import lengths
 from homolog.geometry.shape import Material, Shape
 from homolog.geometry.spots import Spots
-from homolog.io.original import polygons_of
-from homolog.io.polygons import Polygons, run_starts
-from homolog.io.restyling import restyled
+from homolog.io.shapes.original import polygons_of
+from homolog.io.shapes.polygons import Polygons, run_starts
+from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import Bridge, fetching
 from homolog.transfer.ground import Ground

@@ -15,7 +15,7 @@ from homolog.compute import lazy
 from homolog.geometry.mesh import Mesh, summed, unit
 from homolog.geometry.rigidity import Elastic
 from homolog.geometry.surface import Surface
-from homolog.io.textures import is_textured
+from homolog.io.shapes.textures import is_textured
 from homolog.render.colors import vertex_colors
 from homolog.render.occlusion import shadow_free_colors
 from homolog.spectral.laplacian import laplacian

@@ -6,8 +6,8 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.io.faults import Fault, check_vertex_count
-from homolog.io.gltf_document import Document, Json
-from homolog.io.polygons import strip_triangles
+from homolog.io.shapes.gltf.document import Document, Json
+from homolog.io.shapes.polygons import strip_triangles
 
 POINTS, TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 _PRIMITIVE_BYTES = 4096  # what one counts for, however few its vertices

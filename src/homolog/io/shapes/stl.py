@@ -9,10 +9,10 @@ from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Shape
 from homolog.geometry.vectors import area_vectors, unit
 from homolog.io.companions import Output
-from homolog.io.edits import edited
 from homolog.io.faults import Fault, check_vertex_count, cut_short
-from homolog.io.original import Original, axes_comment
-from homolog.io.text import Words, split_words
+from homolog.io.shapes.edits import edited
+from homolog.io.shapes.original import Original, axes_comment
+from homolog.io.shapes.text import Words, split_words
 
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 _TITLE_BYTES, _HEADER_BYTES = 80, 84

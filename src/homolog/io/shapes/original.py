@@ -7,7 +7,7 @@ import numpy as np
 
 from homolog.arrays import Floats
 from homolog.geometry.shape import Shape
-from homolog.io.polygons import Polygons
+from homolog.io.shapes.polygons import Polygons
 
 RAS_MARK = "SPACE=RAS"
 _HEADER_BYTES = 2048

@@ -8,15 +8,15 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Shape
-from homolog.io.colors import byte_colors, unit_colors
 from homolog.io.companions import Output
-from homolog.io.edits import edited
 from homolog.io.faults import Fault, check_vertex_count, cut_short
-from homolog.io.normals import vertex_normals
-from homolog.io.original import Original, axes_comment, polygons_of
-from homolog.io.polygons import run_starts, runs, triangulate
-from homolog.io.text import Words, formatted, split_words
-from homolog.io.uvs import usable_uv
+from homolog.io.shapes.colors import byte_colors, unit_colors
+from homolog.io.shapes.edits import edited
+from homolog.io.shapes.normals import vertex_normals
+from homolog.io.shapes.original import Original, axes_comment, polygons_of
+from homolog.io.shapes.polygons import run_starts, runs, triangulate
+from homolog.io.shapes.text import Words, formatted, split_words
+from homolog.io.shapes.uvs import usable_uv
 
 # The keyword is optional, and ModelNet's files have no space between it and the counts.
 _HEADER = re.compile(rb"(?:([STCN]*)OFF)? *(\d{1,99}) +(\d{1,99})(?: +(\d{1,99}))? ")

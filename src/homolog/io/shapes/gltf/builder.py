@@ -9,9 +9,9 @@ from homolog.arrays import Floats, Indices, Mask
 from homolog.geometry.shape import Material, Shape
 from homolog.io.companions import image_type
 from homolog.io.faults import Fault
-from homolog.io.gltf_document import Document, Json
-from homolog.io.gltf_scene import POINTS
-from homolog.io.original import RAS_MARK, fits_single_precision, is_ras
+from homolog.io.shapes.gltf.document import Document, Json
+from homolog.io.shapes.gltf.scene import POINTS
+from homolog.io.shapes.original import RAS_MARK, fits_single_precision, is_ras
 
 
 def build(shape: Shape) -> Document:

@@ -17,7 +17,7 @@ from homolog.files import PathLike, read_bytes, write_whole
 from homolog.geometry.neighbors import k_nearest
 from homolog.geometry.shape import Shape
 from homolog.io.faults import blamed_on
-from homolog.io.landmark_files import (
+from homolog.io.landmarks.files import (
     FCSV_STATUS,
     Marks,
     Specimen,
@@ -28,7 +28,7 @@ from homolog.io.landmark_files import (
     specimen_of,
     table_layout,
 )
-from homolog.io.landmarks import vertices_of
+from homolog.io.landmarks.pairs import vertices_of
 from homolog.tables import decode, encode, is_number, parse_table, split_cells, with_cells
 
 _NOT_TABLES = (".json", ".fcsv", ".pp", ".tps", ".npy")

@@ -8,15 +8,15 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Material, Shape
-from homolog.io.colors import byte_colors, unit_colors
 from homolog.io.companions import Neighbours, Output
-from homolog.io.edits import Edit, Overwrite, edited
 from homolog.io.faults import Fault
-from homolog.io.normals import shared_normals, vertex_normals
-from homolog.io.original import RAS_MARK, Original, fits_single_precision, is_ras, polygons_of
-from homolog.io.ply_layout import Column, header_of, locate, side_by_side
-from homolog.io.polygons import Polygons, run_starts, strip_triangles, triangulate
-from homolog.io.uvs import usable_uv
+from homolog.io.shapes.colors import byte_colors, unit_colors
+from homolog.io.shapes.edits import Edit, Overwrite, edited
+from homolog.io.shapes.normals import shared_normals, vertex_normals
+from homolog.io.shapes.original import RAS_MARK, Original, fits_single_precision, is_ras, polygons_of
+from homolog.io.shapes.ply_layout import Column, header_of, locate, side_by_side
+from homolog.io.shapes.polygons import Polygons, run_starts, strip_triangles, triangulate
+from homolog.io.shapes.uvs import usable_uv
 
 Columns = dict[str, Column]
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from homolog.arrays import Floats, Indices
-from homolog.io.edits import Edit, Overwrite, at_every_byte
 from homolog.io.faults import Fault, check_vertex_count, cut_short
-from homolog.io.polygons import runs
-from homolog.io.text import Words, split_words
+from homolog.io.shapes.edits import Edit, Overwrite, at_every_byte
+from homolog.io.shapes.polygons import runs
+from homolog.io.shapes.text import Words, split_words
 
 _BYTE_ORDERS: dict[str, Literal["=", "<", ">"]] = {
     "ascii": "=",

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from homolog.arrays import Floats, Indices
-from homolog.io.edits import Edit, span_mask
 from homolog.io.faults import Fault
+from homolog.io.shapes.edits import Edit, span_mask
 
 # A name, which may hold spaces or a "#", up to the end of its line or a comment that starts with " # ".
 REST_OF_LINE = rb"(\S+(?:[ \t]+(?!#\s)\S+)*)"

@@ -9,9 +9,9 @@ from scipy import sparse
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Shape
 from homolog.io.faults import Fault, blamed_on
-from homolog.io.gltf_document import Document, Json, parse
-from homolog.io.gltf_scene import local_matrix, parts_of, world_matrices
-from homolog.io.original import Original
+from homolog.io.shapes.gltf.document import Document, Json, parse
+from homolog.io.shapes.gltf.scene import local_matrix, parts_of, world_matrices
+from homolog.io.shapes.original import Original
 
 _POSE = ("translation", "rotation", "scale")
 _CUBIC = "CUBICSPLINE"  # whose keys have three rows each: a tangent, the value and a tangent

@@ -16,7 +16,7 @@ from homolog.files import PathLike, read_bytes
 from homolog.geometry.shape import Shape
 from homolog.io.companions import as_posix
 from homolog.io.faults import Fault, blamed_on
-from homolog.io.original import is_ras
+from homolog.io.shapes.original import is_ras
 from homolog.tables import (
     Table,
     counts_rows,

@@ -4,8 +4,8 @@ import os
 
 from homolog.errors import ShapeError
 from homolog.geometry.shape import Shape
-from homolog.io import mtl
-from homolog.io.original import Original
+from homolog.io.shapes import mtl
+from homolog.io.shapes.original import Original
 
 
 def is_textured(shape: Shape) -> bool:

@@ -12,14 +12,14 @@ import numpy as np
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Material, Shape
 from homolog.geometry.vectors import unit
-from homolog.io.colors import checked_color
 from homolog.io.companions import Neighbours, Output, image_type
-from homolog.io.gltf_builder import build, image_entry
-from homolog.io.gltf_document import Document, Json, embedded, is_binary, parse
-from homolog.io.gltf_scene import Part, check_size, parts_of, per_vertex
-from homolog.io.normals import vertex_normals
-from homolog.io.original import Original
-from homolog.io.uvs import usable_uv
+from homolog.io.shapes.colors import checked_color
+from homolog.io.shapes.gltf.builder import build, image_entry
+from homolog.io.shapes.gltf.document import Document, Json, embedded, is_binary, parse
+from homolog.io.shapes.gltf.scene import Part, check_size, parts_of, per_vertex
+from homolog.io.shapes.normals import vertex_normals
+from homolog.io.shapes.original import Original
+from homolog.io.shapes.uvs import usable_uv
 
 
 def read(content: bytes, path: Path) -> Shape:

@@ -8,13 +8,13 @@ import numpy as np
 
 from homolog.arrays import Floats
 from homolog.geometry.shape import Shape
-from homolog.io.colors import byte_colors, unit_colors
 from homolog.io.companions import Output
-from homolog.io.edits import Edit, edited
 from homolog.io.faults import Fault
-from homolog.io.normals import vertex_normals
-from homolog.io.original import Original, axes_comment
-from homolog.io.text import formatted, split_words
+from homolog.io.shapes.colors import byte_colors, unit_colors
+from homolog.io.shapes.edits import Edit, edited
+from homolog.io.shapes.normals import vertex_normals
+from homolog.io.shapes.original import Original, axes_comment
+from homolog.io.shapes.text import formatted, split_words
 from homolog.tables import Table, counts_rows, decode, encode, is_number, parse_table, split_cells, with_cells
 
 

@@ -7,11 +7,11 @@ from typing import Protocol
 from homolog.errors import FileError
 from homolog.files import PathLike, read_bytes, write_whole
 from homolog.geometry.shape import Shape
-from homolog.io import gltf, obj, off, ply, stl, xyz
 from homolog.io.companions import Output
 from homolog.io.faults import Fault, blamed_on
-from homolog.io.original import Original
-from homolog.io.restyling import Restyled
+from homolog.io.shapes import gltf, obj, off, ply, stl, xyz
+from homolog.io.shapes.original import Original
+from homolog.io.shapes.restyling import Restyled
 
 
 class Format(Protocol):
@@ -59,9 +59,9 @@ def save(shape: Shape, path: PathLike) -> None:
         if output.path.is_dir():
             raise Fault("it is a folder", "give a file's name")
         if isinstance(original, Restyled):
-            from homolog.io import gltf_restyling  # which, unlike the readers, needs SciPy
+            from homolog.io.shapes.gltf import restyling  # which, unlike the readers, needs SciPy
 
-            write = gltf_restyling.write if file_format is gltf else file_format.write
+            write = restyling.write if file_format is gltf else file_format.write
             content = write(shape, output)
         elif isinstance(original, Original) and _FORMATS[f".{original.format}"] is file_format:
             content = file_format.rewrite(shape, original, output)

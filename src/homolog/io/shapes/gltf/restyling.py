@@ -9,15 +9,15 @@ import numpy as np
 from homolog.arrays import Floats, Indices
 from homolog.geometry.mesh import unit
 from homolog.geometry.shape import Material, Shape
-from homolog.io import gltf
 from homolog.io.companions import Output
 from homolog.io.faults import Fault
-from homolog.io.gltf_builder import build, material_entry, split_at_seams, texture_link
-from homolog.io.gltf_document import Document, Json
-from homolog.io.gltf_scene import TRIANGLES, Part, parts_of
-from homolog.io.gltf_skins import Skin, add_skeleton, skin_attributes
-from homolog.io.restyling import Relief, Restyled, has_relief
-from homolog.io.tangents import corner_tangents, smooth_normals
+from homolog.io.shapes import gltf
+from homolog.io.shapes.gltf.builder import build, material_entry, split_at_seams, texture_link
+from homolog.io.shapes.gltf.document import Document, Json
+from homolog.io.shapes.gltf.scene import TRIANGLES, Part, parts_of
+from homolog.io.shapes.gltf.skins import Skin, add_skeleton, skin_attributes
+from homolog.io.shapes.restyling import Relief, Restyled, has_relief
+from homolog.io.shapes.tangents import corner_tangents, smooth_normals
 
 _EVERYTHING = frozenset({"colors", "uv", "materials"})
 

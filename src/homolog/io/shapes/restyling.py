@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from homolog.geometry.shape import Material, Shape
-from homolog.io.original import Original
+from homolog.io.shapes.original import Original
 
 if TYPE_CHECKING:
-    from homolog.io.gltf_skins import Skin
+    from homolog.io.shapes.gltf.skins import Skin
 
 
 @dataclass(frozen=True, eq=False)
 class Relief(Material):
-    """A material with a PNG image of tangent-space normals, against the frames of `io.tangents`."""
+    """A material with a PNG image of tangent-space normals, against the frames of `io.shapes.tangents`."""
 
     normal_map: bytes = b""
 

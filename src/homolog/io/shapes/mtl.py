@@ -10,11 +10,11 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Material
-from homolog.io.colors import checked_color
 from homolog.io.companions import Neighbours, Output, as_posix
-from homolog.io.edits import Edit, edited
-from homolog.io.restyling import Relief
-from homolog.io.text import REST_OF_LINE
+from homolog.io.shapes.colors import checked_color
+from homolog.io.shapes.edits import Edit, edited
+from homolog.io.shapes.restyling import Relief
+from homolog.io.shapes.text import REST_OF_LINE
 
 _START = rb"(?im)(?:^|(?<=\r)|(?<=\xef\xbb\xbf))[ \t]*"
 _DIGITS = rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"

@@ -8,17 +8,17 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Material, Shape
-from homolog.io import mtl
-from homolog.io.colors import unit_colors
 from homolog.io.companions import Output
-from homolog.io.edits import Edit, edited
 from homolog.io.faults import Fault, cut_short
-from homolog.io.normals import shared_normals, vertex_normals
-from homolog.io.original import Original, axes_comment, polygons_of
-from homolog.io.polygons import Polygons, run_starts, triangulate
-from homolog.io.restyling import has_relief
-from homolog.io.text import Words, formatted, parsed, split_words
-from homolog.io.uvs import usable_uv
+from homolog.io.shapes import mtl
+from homolog.io.shapes.colors import unit_colors
+from homolog.io.shapes.edits import Edit, edited
+from homolog.io.shapes.normals import shared_normals, vertex_normals
+from homolog.io.shapes.original import Original, axes_comment, polygons_of
+from homolog.io.shapes.polygons import Polygons, run_starts, triangulate
+from homolog.io.shapes.restyling import has_relief
+from homolog.io.shapes.text import Words, formatted, parsed, split_words
+from homolog.io.shapes.uvs import usable_uv
 from homolog.tables import decode, encode
 
 _SLOTS = {b"v": 0, b"vt": 1, b"vn": 2}  # the place of each kind of index in a corner, v/vt/vn
@@ -214,7 +214,7 @@ def _inherited(shape: Shape) -> tuple[Floats, Indices, list[tuple[int, bytes]]]:
             before = words.rows(words.lines_starting(b"v"), 3, 3, skip=1)
             _, normals, users = _normals(words, original.polygons, before, shape)
     if has_relief(shape):
-        from homolog.io.tangents import smooth_normals
+        from homolog.io.shapes.tangents import smooth_normals
 
         normals, users = smooth_normals(shape), shape.faces
     return normals, users, groups
