@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := -m pip install --quiet --constraint constraints.txt
 GENERATED := benchmarks/results/generated
 MANUAL := NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
-.PHONY: demo test docs wheel benchmark picture
+.PHONY: demo test docs wheel benchmark regression blender test-blender picture
 
-demo: .venv/.dev
+demo: .venv/.base
 	$(BIN)/homolog demo
 
 test: .venv/.dev
@@ -32,13 +33,30 @@ benchmark: .venv/.peers $(GENERATED)
 $(GENERATED): | .venv/.peers
 	$(BIN)/python benchmarks/make_sets.py $@
 
-# One stamp for each optional dependency group.
+DATA ?= ../shared/data
+regression: .venv/.dev
+	$(BIN)/python benchmarks/regression.py $(DATA)
+
+blender:
+	$(PYTHON) blender/build.py
+
+test-blender: .venv-blender/.ready
+	.venv-blender/bin/pytest blender/tests
+
+# Blender's module pins its own NumPy, so it has an environment to itself.
+.venv-blender/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-blender
+	.venv-blender/bin/python $(INSTALL) --editable . pytest "bpy==4.5.*"
+	touch $@
+
+# One stamp for the package alone, and one for each optional dependency group.
 .venv/.%: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	$(BIN)/python $(INSTALL) --editable ".$(if $(filter base,$*),,[$*])"
 	touch $@
 
 # The README's picture: the demo's, smaller and at six bits a channel to keep it under 300 kB.
-picture: demo
-	$(BIN)/python -c "from PIL import Image; picture = Image.open('homolog-demo/demo.png').convert('RGB'); \
+picture: .venv/.base
+	rm -rf build/demo && $(BIN)/homolog demo -o build/demo
+	$(BIN)/python -c "from PIL import Image; picture = Image.open('build/demo/demo.png').convert('RGB'); \
 	picture.thumbnail((1144, 1144)); picture.point(lambda level: level | 3).save('docs/demo.png', optimize=True)"

@@ -1,6 +1,7 @@
 """Homolog finds, for every point of one 3D shape, the same point on another."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -57,7 +58,8 @@ _MODULES = {
     "wrap": "wrapping.wrap",
     "wrap_raw_scan": "scans.route",
 }
-__all__ = [*_MODULES, "transfer"]
+# `import *` and `help` fetch every name that is listed, so one that needs an absent extra is left out.
+__all__ = [name for name in (*_MODULES, "transfer") if name != "NeuralAdjointMap" or find_spec("torch")]
 
 
 def __getattr__(name: str) -> Any:

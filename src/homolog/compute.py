@@ -1,6 +1,5 @@
 """Where and how work runs: compiled kernels, threads and the choice of device."""
 
-import ctypes
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from homolog.arrays import Dense
 from homolog.errors import SettingsError
+from homolog.extras import require
 from homolog.kernel_cache import with_cache
 
 Item = TypeVar("Item")
@@ -94,27 +94,15 @@ def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
 
 
 def choose_device(device: str | None) -> str:
-    """The device's name, checked; for None or "auto", a CUDA GPU if there is one and otherwise the CPU."""
-    automatic = device in (None, "auto")
-    if device == "cpu" or (automatic and not _has_cuda_driver()):
+    """The device's name, checked. A GPU is used only when it is named."""
+    if device in (None, "auto", "cpu"):
         return "cpu"
-    import torch
-
-    if automatic:
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    present = ["cuda", *(f"cuda:{i}" for i in range(torch.cuda.device_count()))]
-    if not torch.cuda.is_available() or str(device) not in present:
-        raise SettingsError(f"device {str(device)!r} is not available here; use 'cpu', or leave it unset.")
-    return str(device)
-
-
-def _has_cuda_driver() -> bool:
-    """Asking PyTorch would cost its import, which takes longer than a whole refinement."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
+    name = str(device)
+    if name.partition(":")[0] == "cuda":
+        cuda = require("torch", extra="torch", purpose=f"the device {name!r}").cuda
+        if cuda.is_available() and name in ("cuda", *(f"cuda:{i}" for i in range(cuda.device_count()))):
+            return name
+    raise SettingsError(f"device {name!r} is not available here; use 'cpu', or leave it unset.")
 
 
 def to_device(values: NDArray[Any], device: str) -> Dense:

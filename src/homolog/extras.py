@@ -1,5 +1,7 @@
 """Packages that only an optional extra installs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module, metadata
 from types import ModuleType
 
@@ -8,10 +10,17 @@ from homolog.errors import SettingsError
 
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:
     """The module, or an error that says how to install it."""
-    try:
+    with needing(module, extra=extra, purpose=purpose):
         return import_module(module)
+
+
+@contextmanager
+def needing(package: str, *, extra: str, purpose: str) -> Iterator[None]:
+    """The same error for the `import` statements in the block, whose names a type checker can follow."""
+    try:
+        yield
     except ImportError as error:
-        raise missing(module, extra=extra, purpose=purpose) from error
+        raise missing(package, extra=extra, purpose=purpose) from error
 
 
 def missing(package: str, *, extra: str, purpose: str) -> SettingsError:

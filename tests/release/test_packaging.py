@@ -2,14 +2,17 @@
 
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import homolog
+from homolog.compute import choose_device
 from homolog.extras import require
 
 ROOT = Path(__file__).parents[2]
@@ -28,9 +31,46 @@ def nodes():
 def test_the_dependencies_are_exactly_what_is_imported(nodes):
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    foreign = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"homolog"}
+    foreign = (
+        {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"homolog", "torch"}
+    )
     owners = metadata.packages_distributions()
     assert names(owners[module][0] for module in foreign) == names(PROJECT["dependencies"])
+
+
+WITHOUT_TORCH = """
+import pkgutil, sys
+from importlib import import_module
+
+sys.modules["torch"] = None
+import homolog
+from homolog import *
+
+for module in pkgutil.walk_packages(homolog.__path__, "homolog."):
+    try:
+        module.name.endswith("__main__") or import_module(module.name)
+    except HomologError as error:
+        print(module.name, error)
+"""
+
+
+def test_without_torch_a_module_imports_or_names_its_extra():
+    done = subprocess.run([sys.executable, "-c", WITHOUT_TORCH], capture_output=True, text=True, check=True)
+    errors = dict(line.split(" ", 1) for line in done.stdout.splitlines())
+    assert '".[torch]"' in errors["homolog.maps.network"]
+    assert '".[lpips]"' in errors["homolog.metrics.perceptual"]
+    assert not [name for name in errors if re.match(r"homolog\.(cli|batch|io|matching|report)", name)]
+
+
+def test_the_device_is_the_cpu_unless_a_gpu_is_named(monkeypatch):
+    cuda = SimpleNamespace(is_available=lambda: True, device_count=lambda: 2)
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda))
+    assert [choose_device(name) for name in (None, "cuda", "cuda:1")] == ["cpu", "cuda", "cuda:1"]
+    with pytest.raises(homolog.HomologError, match="not available"):
+        choose_device("cuda:2")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(homolog.HomologError, match=r"'cuda' needs torch.*\.\[torch]"):
+        choose_device("cuda")
 
 
 def test_each_optional_package_is_in_the_extra_that_its_error_names(nodes):

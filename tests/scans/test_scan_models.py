@@ -50,6 +50,18 @@ def test_a_parser_labels_the_scan(parser, desk, raw, cameras, command):
     command(f"{line} --class hat", refused="Other, Dress")
 
 
+@pytest.mark.parametrize("precision", ["float16", "bfloat16"])
+def test_a_half_precision_checkpoint_gives_the_same_labels(parser, raw, cameras, tmp_path, precision):
+    import transformers
+
+    half = transformers.SegformerForSemanticSegmentation.from_pretrained(parser, dtype=precision)
+    half.save_pretrained(tmp_path)
+    transformers.AutoImageProcessor.from_pretrained(parser).save_pretrained(tmp_path)
+    view = {"010": cameras["010"]}
+    labels = [labels_from_parser(raw.shape, model, view, classes=["other"]) for model in (parser, tmp_path)]
+    np.testing.assert_array_equal(*labels)
+
+
 def test_a_model_with_only_pickled_weights_is_refused(parser, raw, cameras, tmp_path):
     import torch
 

@@ -122,22 +122,25 @@ def local_runner(workers: int | None, *, jobs: int) -> Iterator[Runner]:
 def serve(threads: int) -> None:
     """Be a worker: take tasks from stdin and give results on stdout, until the other end closes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the batch ends its workers
-    results, tasks = os.fdopen(os.dup(1), "wb"), SimpleQueue[bytes]()
+    requests, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, a library that looks at stdin as it loads would wait for `listen`'s read of it to end.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what a library prints must not mingle with the results
+    tasks = SimpleQueue[bytes]()
 
     def listen() -> None:
         try:
             while True:
-                tasks.put(pickle.load(sys.stdin.buffer))
+                tasks.put(pickle.load(requests))
         finally:
             os._exit(0)  # even in the middle of a task: the batch may have been killed
 
-    threading.Thread(target=listen, daemon=True).start()
     gc.set_threshold(RARE_COLLECTIONS)
     import_module("homolog.batch.cycles")  # and with it all that a task needs
     from homolog.compute import MOST_THREADS, limit_threads
 
     limit_threads(min(threads, MOST_THREADS))
+    threading.Thread(target=listen, daemon=True).start()
     while True:
         result = _attempted(tasks.get())
         with suppress(BrokenPipeError):

@@ -27,9 +27,7 @@ Landmarks = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same input and seed give the same output.")]
-Device = Annotated[
-    str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N. By default, a GPU if there is one.")
-]
+Device = Annotated[str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N. By default, the CPU.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 

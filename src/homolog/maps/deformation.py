@@ -4,12 +4,9 @@ A field F(x) = x R + v(x) is a Neural Adjoint Map whose embedding is the three c
 Importing this module imports PyTorch.
 """
 
-import torch
-from torch import Tensor
-
 from homolog.arrays import Dense
 from homolog.maps.adjoint import Alignment
-from homolog.maps.network import NeuralAdjointMap, as_alignment, minimize
+from homolog.maps.network import NeuralAdjointMap, Tensor, as_alignment, minimize, torch
 
 STEPS, BATCH = 1000, 512
 ZOOM = 10.0  # a unit-area shape is small beside the network's weights, so the fields see it enlarged

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise
 
-import torch
-from torch import Tensor, nn
-
 from homolog.arrays import Dense
+from homolog.extras import needing
 from homolog.maps.adjoint import Alignment, nearest_in_aligned
+
+with needing("torch", extra="torch", purpose="training a network as the papers do"):
+    import torch
+    from torch import Tensor, nn
 
 FIELD_SCALE = 0.01
 

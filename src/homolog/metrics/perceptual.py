@@ -6,13 +6,15 @@ from importlib import metadata
 from typing import Any
 
 import numpy as np
-import torch
-from torch.nn import functional
 
 from homolog.arrays import Floats
 from homolog.errors import FileError
-from homolog.extras import missing, require
+from homolog.extras import missing, needing, require
 from homolog.files import PathLike
+
+with needing("torch", extra="lpips", purpose="LPIPS"):
+    import torch
+    from torch.nn import functional
 
 VGG_REPOSITORY = "timm/vgg16.tv_in1k"  # torchvision's ImageNet weights, on which the heads were trained
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])

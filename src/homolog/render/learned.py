@@ -77,13 +77,12 @@ def seen_features(mesh: Mesh, encode: Encoder, *, views: int = VIEWS, side: int 
 
 def dino_encoder(model: PathLike = MODEL, device: str = "cpu") -> Encoder:
     """DINOv2's last layer. `model` is a name on the Hugging Face hub, or a folder."""
+    torch = require("torch", extra="models", purpose="computing learned features")
     transformers = require("transformers", extra="models", purpose="computing learned features")
-    import torch
-
     transformers.logging.disable_progress_bar()
     try:
         network = transformers.AutoModel.from_pretrained(
-            str(model), use_safetensors=True, trust_remote_code=False
+            str(model), use_safetensors=True, trust_remote_code=False, dtype=torch.float32
         )
     except Exception as error:  # the hub, the configuration and the weights each fail in their own way
         raise FileError(
@@ -99,7 +98,7 @@ def dino_encoder(model: PathLike = MODEL, device: str = "cpu") -> Encoder:
         pixels = ((picture[..., None] - IMAGENET_MEAN) / IMAGENET_SPREAD).transpose(2, 0, 1)
         tokens = network(torch.tensor(pixels[None], dtype=network.dtype, device=device)).last_hidden_state
         count = len(picture) // network.config.patch_size
-        return tokens[0, -(count**2) :].reshape(count, count, -1).float().cpu().numpy()
+        return tokens[0, -(count**2) :].reshape(count, count, -1).cpu().numpy()
 
     return encode
 

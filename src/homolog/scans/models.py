@@ -1,7 +1,7 @@
 """Pretrained models that look at views of a scan: a human parser, and a keypoint detector.
 
 Each is named by its place on the Hugging Face hub or by a folder. Only safetensors weights are read, and
-no code from a model's repository is run.
+no code from a model's repository is run. Whatever precision they were saved in, they run in single.
 """
 
 from collections.abc import Collection, Mapping
@@ -69,11 +69,12 @@ def detected_keypoints(
 
 
 def _loaded(model: PathLike, kind: str, device: str | None) -> tuple[Any, Any]:
+    torch = require("torch", extra="models", purpose="running a pretrained model")
     transformers = require("transformers", extra="models", purpose="running a pretrained model")
     transformers.logging.disable_progress_bar()
     try:
         network = getattr(transformers, kind).from_pretrained(
-            model, use_safetensors=True, trust_remote_code=False
+            model, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
         )
         processor = transformers.AutoImageProcessor.from_pretrained(model, trust_remote_code=False)
     except (OSError, ValueError, RuntimeError) as error:

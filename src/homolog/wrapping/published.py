@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from homolog.arrays import Floats, Mask
 from homolog.geometry.neighbors import nearest
 from homolog.maps.adjoint import fit_linear
-from homolog.maps.network import Field, minimize
+from homolog.maps.network import Field, Tensor, minimize, nn, torch
 from homolog.spectral.basis import Basis, mesh_basis
 from homolog.wrapping.problem import Problem, Sheet
 from homolog.wrapping.settings import Recipe
