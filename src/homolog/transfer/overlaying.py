@@ -1,30 +1,86 @@
 """Shapes that lie on each other, where the closest point is the exact map."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from homolog.arrays import Floats, Indices
+from homolog.arrays import Floats, Indices, Mask
 from homolog.errors import MapError
-from homolog.geometry.mesh import lengths
+from homolog.geometry.mesh import lengths, unit
 from homolog.geometry.shape import Shape
+from homolog.geometry.spots import Spots
 from homolog.maps.correspondence import Correspondence, Direction
 from homolog.transfer.ground import Ground, with_rows
 
 REACH = 0.015  # how far a partner, or a map from a rigid motion, may be, as a share of the shape's diagonal
+LOOSE_REACH = 0.08  # how far clothes may stand off a body, as a share of its diagonal
+PARALLEL, MOST = 0.7, 0.8  # a cosine, and a share of vertices
 # Two surfaces are one if their gap is small beside both the map's slip and the coarser mesh's edges.
 GAP_TO_SLIP, GAP_TO_EDGE = 0.35, 0.15
 SAMPLES, ROUNDS = 2000, 8
 
 
 def overlay(source: Shape, target: Shape) -> Correspondence:
-    """The map between shapes that already lie on each other, such as a wrapped mesh and its scan."""
-    grounds = Ground(source), Ground(target)
-    reach = max(REACH * min(_diagonal(source), _diagonal(target)), *(each.spacing / 2 for each in grounds))
-    forward, backward = _closest(source, grounds[1], reach), _closest(target, grounds[0], reach)
-    if max(np.mean(forward.confidence > 0), np.mean(backward.confidence > 0)) < 0.3:
+    """The map between shapes that already lie on each other: a wrap and its scan, a body and clothes."""
+    grounds, sizes = (Ground(source), Ground(target)), (_diagonal(source), _diagonal(target))
+    reach = max(REACH * min(sizes), *(each.spacing / 2 for each in grounds))
+    ways = [_Closest(*pair, reach, LOOSE_REACH * max(sizes)) for pair in (grounds, grounds[::-1])]
+    worn = any(way.is_worn for way in ways)
+    matched = [way.touching | way.facing if worn else way.touching for way in ways]
+    if max(map(np.mean, matched)) < 0.3:
         raise MapError(f"{source.name}: it does not lie on {target.name}; wrap it first, or give a map.")
-    return Correspondence(source, target, forward, backward, {"method": "wrap"})
+    forward, backward = (
+        Direction(way.spots, np.ones(len(kept))).only(kept) for way, kept in zip(ways, matched, strict=True)
+    )
+    return Correspondence(source, target, forward, backward, {"command": "wrap"})
+
+
+@dataclass(frozen=True, eq=False)
+class _Closest:
+    """How one shape's n vertices lie beside their closest spots on another. Reaches are in their units."""
+
+    own: Ground
+    other: Ground
+    reach: float
+    loose_reach: float
+
+    @cached_property
+    def spots(self) -> Spots:
+        return self.other.closest(self.own.shape.vertices)
+
+    @cached_property
+    def offsets(self) -> Floats:
+        return self.own.shape.vertices - self.spots.sample(self.other.shape.vertices)
+
+    @cached_property
+    def touching(self) -> Mask:
+        return lengths(self.offsets) < self.reach
+
+    @cached_property
+    def hovering(self) -> Mask:
+        return ~self.touching & (lengths(self.offsets) < self.loose_reach)
+
+    @cached_property
+    def rise(self) -> Floats:
+        """(n,) 1 for a vertex straight above the other's outside, -1 for one below it, 0 beyond its rim."""
+        return np.einsum("ij,ij->i", unit(self.offsets), self.other.normals(self.spots))
+
+    @cached_property
+    def facing(self) -> Mask:
+        """(n,) which vertices hover over the other's surface, and run parallel to it."""
+        cosines = np.einsum("ij,ij->i", self.own.vertex_normals, self.other.normals(self.spots))
+        facing = self.hovering & (np.abs(cosines) > PARALLEL) & (np.abs(self.rise) > PARALLEL)
+        # On cloth of one layer, the few that face the wrong way are nearest to a limb that they don't cover.
+        usual = max(facing & (cosines > 0), facing & (cosines < 0), key=np.count_nonzero)
+        return usual if usual.sum() >= MOST * facing.sum() else facing
+
+    @property
+    def is_worn(self) -> bool:
+        """Whether the shape follows the other's outside. One in another pose or place cuts through it."""
+        if self.hovering.mean() < 0.1 or np.mean(self.touching | self.facing) < 0.5:
+            return False
+        return bool(np.mean(self.rise[self.hovering] > PARALLEL) >= MOST)
 
 
 def sharpened(found: Correspondence) -> Correspondence:
@@ -34,7 +90,8 @@ def sharpened(found: Correspondence) -> Correspondence:
     it is, and so is a wrap, in which a slip over the same surface is a finding.
     """
     rows = np.flatnonzero(found.matched)
-    if found.settings.get("method") == "wrap" or found.target.is_cloud or len(rows) < 10:
+    made_by = found.settings.get("command", found.settings.get("method"))  # stored overlays may say "method"
+    if made_by == "wrap" or found.target.is_cloud or len(rows) < 10:
         return found
     ground, seeds = Ground(found.target), found.forward.spots.vertices
     some = np.random.default_rng(0).permutation(rows)[:SAMPLES]
@@ -111,9 +168,3 @@ def _applied(motion: Floats, points: Floats) -> Floats:
 def _diagonal(shape: Shape) -> float:
     """Of the box round nearly all the vertices, so that strays do not count."""
     return float(lengths(np.ptp(np.quantile(shape.vertices, [0.005, 0.995], axis=0), axis=0)))
-
-
-def _closest(shape: Shape, ground: Ground, reach: float) -> Direction:
-    spots = ground.closest(shape.vertices)
-    gaps = lengths(spots.sample(ground.shape.vertices) - shape.vertices)
-    return Direction(spots, np.ones(len(gaps))).only(gaps < reach)
