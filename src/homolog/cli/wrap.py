@@ -47,6 +47,7 @@ def wrap(
     known = one_or_two("--landmarks", landmarks)
     with show_progress() as progress:
         from homolog.io.shapes import format_of
+        from homolog.io.spaces import in_space_of
         from homolog.maps.map_files import check_map_path
         from homolog.wrapping.wrap import wrap as wrap_shapes
 
@@ -70,7 +71,7 @@ def wrap(
             device=device,
             progress=progress,
         )
-        homolog.save(shapes[0].with_vertices(wrapped.vertices), output)
+        homolog.save(in_space_of(shapes[0].with_vertices(wrapped.vertices), shapes[1]), output)
         if map_file:
             wrapped.correspondence.save(map_file)
     rows = {**fit_summary(wrapped), "time": f"{time.perf_counter() - started:.1f} s", "wrapped": str(output)}
