@@ -1,12 +1,14 @@
 """Reading a file with a clear error, and writing one whole or not at all."""
 
 import errno
+import hashlib
 import io
 import os
 import stat
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -39,6 +41,14 @@ def read_bytes(path: PathLike) -> bytes:
     return content
 
 
+def digest_of(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
 class _Draft(io.BufferedWriter):
     """A file that hides its descriptor. Given one, `numpy.save` writes through C and can miss a full disk."""
 
@@ -53,12 +63,27 @@ def write_whole(path: PathLike) -> Iterator[BinaryIO]:
     try:
         try:
             with _Draft(draft.open("xb", buffering=0)) as stream:
+                inherit_access(draft, path)
                 yield stream
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise unwritable(path, error) from error
+
+
+def inherit_access(draft: Path, path: PathLike) -> None:
+    """Give a draft the group and the permissions of the file that it will replace, if there is one."""
+    if sys.platform == "win32":  # there a new file takes its folder's
+        return
+    with suppress(OSError):  # there is no such file, or the disk keeps no permissions
+        status = Path(path).stat()
+        mode = status.st_mode & 0o777
+        try:
+            os.chown(draft, -1, status.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG
+        draft.chmod(mode)
 
 
 def draft_beside(path: PathLike) -> Path:

@@ -1,6 +1,8 @@
 """From settings and lists of pairs to jobs."""
 
 import csv
+import json
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -104,6 +106,54 @@ def test_saved_settings_read_back_and_flags_override_them(tmp_path):
     assert BatchSettings.read(tmp_path / "saved.toml") == settings
     changed = BatchSettings.read(tmp_path / "saved.toml", seed=5, pairs="list.csv")
     assert (changed.seed, changed.targets, changed.template) == (5, (), settings.template)
+
+
+def test_saved_settings_follow_their_project_when_it_moves(tmp_path):
+    def settings(root):
+        inputs = {"template": root / "t.ply", "targets": root / "in", "hints": root / "out/~/{stem}.csv"}
+        return BatchSettings(job="match", output=root / "out", **inputs)
+
+    (tmp_path / "new/out").mkdir(parents=True)
+    (tmp_path / "new/out/settings.toml").write_text(settings(tmp_path / "old").as_toml())
+    assert BatchSettings.read(tmp_path / "new/out/settings.toml") == settings(tmp_path / "new")
+
+
+# As release 0.1.0 wrote them, for a project in /p.
+LANDMARKS_0_1_0 = """job = "landmarks"
+output = "."
+template = "/p/template.ply"
+targets = ["/p/specimens", "/p/é 2"]
+landmarks = "/p/template.mrk.json"
+hints = "/p/hints/{stem}.csv"
+mirror = false
+slide = true
+semilandmarks = "4,7-9"
+curves = ["1-3"]
+cycles = "weakest"
+seed = 0
+device = "auto"
+"""
+SCAN_0_1_0 = """job = "scan"
+output = "."
+pairs = "/p/pairs.csv"
+weights = "/p/w.npy"
+classes = [3, "dress"]
+mirror = false
+slide = false
+cycles = "weakest"
+seed = 2
+"""
+
+
+@pytest.mark.parametrize("text", [LANDMARKS_0_1_0, SCAN_0_1_0], ids=["landmarks", "scan"])
+def test_settings_of_the_first_release_open_whole(tmp_path, text):
+    text = text.replace("/p/", f"{tmp_path.as_posix()}/")
+    (tmp_path / "settings.toml").write_text(text, encoding="utf-8")
+    found = json.loads(
+        json.dumps(vars(BatchSettings.read(tmp_path / "settings.toml")), default=Path.as_posix)
+    )
+    stored = tomllib.loads(text) | {"output": tmp_path.as_posix()}
+    assert {name: found[name] for name in stored} == stored
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from scipy.spatial import procrustes
 from simple_shapes import creature, mesh_of
 
 import homolog
+from homolog.batch.procrustes import superimposed
 from homolog.batch.run import run_batch
 from homolog.cli.main import main
 from homolog.geometry.shape import Material
@@ -42,6 +43,14 @@ def shown(folder):
     """The content of every file but the store's."""
     files = (path for path in folder.rglob("*") if path.is_file() and ".homolog" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def copied_project(example, folder):
+    """Copy the example's inputs and its settings, and return the new folder of results."""
+    shutil.copytree(example[0], folder, ignore=shutil.ignore_patterns("results", "cache"), dirs_exist_ok=True)
+    (folder / "results").mkdir()
+    shutil.copy(example[0] / "results/settings.toml", folder / "results")
+    return folder / "results"
 
 
 def table(path):
@@ -108,13 +117,14 @@ def test_the_mean_shape_is_closer_to_the_specimens_than_the_template_is(example)
 
 
 def test_after_a_kill_the_rerun_gives_the_same_bytes(example, tmp_path, capsys):
-    arguments = ["batch", "--settings", str(example[0] / "results/settings.toml"), "-o", str(tmp_path)]
+    out = copied_project(example, tmp_path)
+    arguments = ["batch", "--settings", str(out / "settings.toml")]
     with started(*HOMOLOG, *arguments, "--workers", 1):
-        wait_for(lambda: list(tmp_path.glob("maps/*")))
-    assert not (tmp_path / "report.csv").exists()
+        wait_for(lambda: list(out.glob("maps/*")))
+    assert not (out / "report.csv").exists()
     assert main([*arguments, "--workers", "1"]) == 0
     assert "from an earlier run" in capsys.readouterr().out
-    assert shown(tmp_path) == shown(example[0] / "results")
+    assert shown(out) == shown(example[0] / "results")
 
 
 class Page(HTMLParser):
@@ -160,6 +170,8 @@ def test_only_what_changed_is_redone_a_bad_file_fails_alone_and_names_stay_text(
 
     report, landmarks = table(results / "report.csv"), table(results / "landmarks.csv")
     assert (report[0]["name"], report[0]["status"]) == ("femur_2", "failed")
+    assert report[0]["target"] == "../specimens/femur_2.ply" == report[0]["note"].partition(":")[0]
+    assert not [name for name, content in shown(results).items() if tmp_path.name.encode() in content]
     assert [row["specimen"] for row in landmarks] == [f"'{odd}", "femur_3", "template"]
     assert float(landmarks[2]['\'=A1,"é"_x']) == pytest.approx(
         marks["markups"][0]["controlPoints"][0]["position"][0]
@@ -167,6 +179,22 @@ def test_only_what_changed_is_redone_a_bad_file_fails_alone_and_names_stay_text(
     assert not any(cell.startswith("=") for row in report for cell in row.values())
     page = Page((results / "report.html").read_text(encoding="utf-8"))
     assert odd in page.texts and "img" in page.tags and not {"b", "onclick"} & page.tags
+
+
+def test_the_other_side_is_reflected_in_the_tables_but_not_in_its_own_file(example, tmp_path):
+    left, marks = homolog.load(example[0] / "template.ply"), example[0] / "template.mrk.json"
+    homolog.save(homolog.Shape(left.vertices * (1, -1, 1), left.faces[:, ::-1]), tmp_path / "right.ply")
+    (tmp_path / "pairs.csv").write_text("target,mirror\nright.ply,yes")
+    options = {"template": left.name, "pairs": tmp_path / "pairs.csv", "landmarks": marks}
+    results = run_batch(job="landmarks", output=tmp_path / "out", cycles="none", **options).folder
+    truth = read_marks(marks, left).values
+    size, (row,) = np.ptp(truth), table(results / "landmarks.csv")
+    in_csv = np.array(list(row.values())[1:], float).reshape(-1, 3)
+    for points in (read_marks(results / "landmarks.tps", left).values, in_csv):
+        assert np.abs(superimposed(points, truth) - truth).max() < 0.02 * size
+    own = read_marks(results / "landmarks/right.mrk.json", left).values
+    assert np.abs(own - truth * (1, -1, 1)).max() < 0.02 * size
+    assert table(results / "report.csv")[0]["mirrored"] == "yes"
 
 
 def test_a_template_that_cannot_be_read_ends_the_batch(tmp_path, capsys):
@@ -227,14 +255,14 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_same_bytes(example, tmp_
         text = (tmp_path / "scheduler.json").read_text() if (tmp_path / "scheduler.json").exists() else ""
         return re.search(r"tcp://127\.0\.0\.1:\d+(?=\")", text)
 
-    out = tmp_path / "out"
+    out = copied_project(example, tmp_path).with_name("out")
     with ExitStack() as processes:
         dask("scheduler", "--port", 0, "--scheduler-file", tmp_path / "scheduler.json")
         address = wait_for(announced)[0]
         workers = [dask("worker", address, "--nthreads", 1, "--no-nanny") for _ in range(2)]
         client = processes.enter_context(distributed.Client(address, set_as_default=False))
         client.wait_for_workers(2, timeout=300)
-        settings = example[0] / "results/settings.toml"
+        settings = tmp_path / "results/settings.toml"
         batch = processes.enter_context(
             started(*HOMOLOG, "batch", "--settings", settings, "-o", out, "--scheduler", address)
         )

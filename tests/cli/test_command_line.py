@@ -12,6 +12,7 @@ from PIL import Image
 from simple_shapes import creature, grid
 
 import homolog
+from homolog.cli.demo import FILES, RECORD
 from homolog.cli.main import app, main
 from homolog.cli.map_results import deliver
 from homolog.generated.figures import true_map
@@ -170,6 +171,7 @@ def test_evaluate_measures_a_wrapped_shape(run):
 
 def test_the_demo_reports_the_true_errors_of_the_files_it_writes(run):
     printed = run("demo")
+    assert {path.name for path in Path("homolog-demo").iterdir()} == {*FILES, RECORD}
     files = (
         "homolog-demo/map.npz homolog-demo/source.ply homolog-demo/target.ply --truth homolog-demo/truth.txt"
     )

@@ -1,4 +1,7 @@
-"""The files about a whole collection: its mean shape, and all its landmarks in one table."""
+"""The files about a whole collection: its mean shape, and all its landmarks in one table.
+
+They are for comparing shapes, so a specimen of the other side is reflected in all of them.
+"""
 
 import csv
 from collections.abc import Iterable, Sequence
@@ -35,7 +38,7 @@ def _summarise(results: Sequence[Result], trusted: Sequence[Result], folder: Pat
         mean = _mean_shape(source, trusted)
         save(Shape(mean, source.faces, colors=source.colors), folder / "mean.ply")
     if MARKS in first.delivery.files:
-        marks = [np.load(result.delivery.folder / MARKS) for result in results]
+        marks = [np.load(each.delivery.folder / MARKS) * (MIRROR if each.mirrored else 1) for each in results]
         names = first.delivery.facts["names"]
         if all(
             result.delivery.facts["names"] == names and len(points) == len(marks[0])
@@ -70,7 +73,7 @@ def _write_landmarks(results: Sequence[Result], marks: list[Floats], names: list
         [as_text(result.job.name), *_numbers(points)] for result, points in zip(results, marks, strict=True)
     ]
     write_csv(folder / "landmarks.csv", [["specimen", *_columns(names, len(marks[0]))], *rows])
-    with (folder / "landmarks.tps").open("w", encoding="utf-8") as stream:
+    with (folder / "landmarks.tps").open("w", encoding="utf-8", newline="\n") as stream:
         for result, points in zip(results, marks, strict=True):
             lines = (" ".join(_numbers(point)) for point in points)
             print(f"LM3={len(points)}", *lines, f"ID={result.job.name}", sep="\n", file=stream)
@@ -84,10 +87,7 @@ def _write_aligned(
     counted: set[str],
     folder: Path,
 ) -> None:
-    own = {
-        result.job.name: points * MIRROR if result.job.mirror else points
-        for result, points in zip(results, marks, strict=True)
-    }
+    own = {result.job.name: points for result, points in zip(results, marks, strict=True)}
     if not counted or np.isnan(superimposed(start, start)).all():
         return
     mean = procrustes_mean(lambda: (points for name, points in own.items() if name in counted), start)

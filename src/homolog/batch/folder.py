@@ -10,8 +10,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from homolog.batch.store import Store, digest_of
+from homolog.batch.store import Store
 from homolog.errors import FileError
+from homolog.files import digest_of, inherit_access
 
 STORE, EARLIER, SETTINGS = ".homolog", "earlier", "settings.toml"
 OWN_NAMES = (
@@ -47,6 +48,7 @@ class Folder:
             if present == digest:
                 continue
             draft = shutil.copyfile(origin, self.draft())
+            inherit_access(draft, final)
             if present and (name, present) not in self._written:
                 self._move_aside(name)
             final.parent.mkdir(parents=True, exist_ok=True)

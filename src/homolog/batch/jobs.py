@@ -1,6 +1,7 @@
 """The jobs that some settings ask for, each under a name of its own."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,10 @@ from homolog.io.shapes import SUFFIXES
 STEM = "{stem}"
 LONGEST_NAME = 180  # bytes, which leaves room for a number and a suffix within a file system's 255
 
+# What a job's name may not hold, since it becomes a file's.
+_UNFIT = r"[\x00-\x1f/\\]|^\."
+if sys.platform == "win32":
+    _UNFIT += r'|[<>:"|?*]|[. ]$|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|$))'
 _ANSWERS = {**dict.fromkeys(("yes", "true", "1"), True), **dict.fromkeys(("no", "false", "0"), False)}
 
 
@@ -160,7 +165,7 @@ def _named(jobs: list[Job]) -> list[Job]:
             (path.stem, f"{path.stem}_{path.suffix[1:]}", f"{path.parent.name}_{path.stem}")[detail]
             for path in ([job.target] if one_source else [job.source, job.target])
         ]
-        plain = re.sub(r"[\x00-\x1f/\\]|^\.", "_", job.name or "__".join(labels))
+        plain = re.sub(_UNFIT, "_", job.name or "__".join(labels))
         return plain.encode(errors="replace")[:LONGEST_NAME].decode(errors="ignore")
 
     choices = [[name(job, detail) for detail in range(3)] for job in jobs]

@@ -20,6 +20,7 @@ class Outcome:
         matched: the share of the source's vertices that have a partner.
         astray: the share of its points that the closest route through another shape puts elsewhere;
             for a mended map, the share that mending moved.
+        mirrored: whether the target is of the other side, and so is reflected in the collection's files.
         note: why the status is not "ok".
         files: its results, from the folder of results; the main one first.
     """
@@ -29,6 +30,7 @@ class Outcome:
     confidence: float | None = None
     matched: float | None = None
     astray: float | None = None
+    mirrored: bool = False
     note: str = ""
     source: Path
     target: Path
@@ -81,6 +83,7 @@ def outcome_of(job: Job, result: Result | None, check: Check, failure: str | Non
         confidence=result.score,
         matched=facts["matched"],
         astray=check.astray,
+        mirrored=result.mirrored,
         note="; ".join(finding for finding in findings.values() if finding),
         source=job.source,
         target=job.target,

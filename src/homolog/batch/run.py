@@ -1,9 +1,10 @@
 """`run_batch`: all the jobs, then the checks between them, then the files about the whole collection."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from homolog.batch.cycles import Check
 from homolog.batch.folder import SETTINGS, Folder, check_inputs, opened
 from homolog.batch.jobs import Job, jobs_of
 from homolog.batch.outcomes import BatchResult, Outcome, outcome_of
-from homolog.batch.settings import BatchSettings
+from homolog.batch.settings import BatchSettings, relative
 from homolog.batch.tasks import THUMBNAIL, Result
 from homolog.batch.workers import Failure, Runner, Task, local_runner
 from homolog.compute import choose_device
@@ -60,11 +61,13 @@ def run_batch(
             name: path for result in run.results.values() for name, path in result.outputs.items()
         } | shared
         folder.put(files)
-        _put(folder, "report.csv", partial(write_csv, rows=_table(ranked)))
+        inputs = {job.name: job.inputs for job in jobs}
+        reported = [_from_folder(outcome, output, inputs[outcome.name]) for outcome in ranked]
+        _put(folder, "report.csv", partial(write_csv, rows=_table(reported)))
         _put(
             folder,
             "report.html",
-            partial(write_page, job=settings.job, rows=run.rows(ranked), files=[*shared]),
+            partial(write_page, job=settings.job, rows=run.rows(reported), files=[*shared]),
         )
         own = ("report.html", "report.csv", *shared, SETTINGS)
         folder.keep_only([*files, *own])
@@ -141,7 +144,9 @@ class _Run:
 
     def rows(self, outcomes: Sequence[Outcome]) -> list[Row]:
         pictures = {name: result.delivery.folder / THUMBNAIL for name, result in self.results.items()}
-        return [Row(**vars(outcome), thumbnail=pictures.get(outcome.name)) for outcome in outcomes]
+        shown = {each.name for each in fields(Row)}
+        cells = ({name: value for name, value in vars(each).items() if name in shown} for each in outcomes)
+        return [Row(**row, thumbnail=pictures.get(row["name"])) for row in cells]
 
     def _each(self, stage: str, todo: Sequence[Task]) -> Iterator[tuple[int, Any]]:
         """Run a stage's tasks, and say how far it has come."""
@@ -185,11 +190,36 @@ def _put(folder: Folder, name: str, write: Callable[[Path], object]) -> None:
     folder.put({name: draft})
 
 
+def _from_folder(outcome: Outcome, folder: Path, inputs: Sequence[Path]) -> Outcome:
+    """The outcome with paths that start from the folder of results, since a report is passed on to others."""
+    source, target = (Path(relative(path, folder)) for path in (outcome.source, outcome.target))
+    paths = "|".join(map(re.escape, sorted(map(str, (folder, *inputs)), key=len, reverse=True)))
+    note = outcome.note and re.sub(paths, lambda path: relative(path[0], folder), outcome.note)
+    return replace(outcome, source=source, target=target, note=note)
+
+
 def _table(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
-    yield ["name", "status", "confidence", "matched", "astray", "note", "source", "target", "result"]
+    yield [
+        "name",
+        "status",
+        "confidence",
+        "matched",
+        "astray",
+        "note",
+        "source",
+        "target",
+        "result",
+        "mirrored",
+    ]
     for each in outcomes:
         shares = (
             "" if share is None else f"{share:.3f}" for share in (each.confidence, each.matched, each.astray)
         )
-        texts = each.note, str(each.source), str(each.target), each.files[0] if each.files else ""
-        yield [as_text(each.name), each.status, *shares, *map(as_text, texts)]
+        texts = each.note, each.source.as_posix(), each.target.as_posix(), each.files[0] if each.files else ""
+        yield [
+            as_text(each.name),
+            each.status,
+            *shares,
+            *map(as_text, texts),
+            "yes" if each.mirrored else "no",
+        ]

@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -126,10 +127,14 @@ class BatchSettings:
         return [Path(path) for path in _listed(self.targets)]
 
     def as_toml(self) -> str:
-        """The file to keep with the results. Where the jobs ran is no part of it."""
+        """The file to keep with the results. Its paths start from their folder, so the project can move.
+
+        Where the jobs ran is no part of it.
+        """
         values = vars(self) | {"output": ".", "workers": None, "scheduler": None}
+        from_results = partial(relative, folder=self.output)
         return "".join(
-            f"{name} = {json.dumps(value, ensure_ascii=False, default=os.fspath)}\n"
+            f"{name} = {json.dumps(value, ensure_ascii=False, default=from_results)}\n"
             for name, value in values.items()
             if value is not None and value != ()
         )
@@ -143,6 +148,15 @@ def absolute(path: PathLike, folder: Path) -> Path:
     return Path(
         os.path.realpath(whole) if whole.name == ".." else Path(os.path.realpath(whole.parent), whole.name)
     )
+
+
+def relative(path: PathLike, folder: PathLike) -> str:
+    """The text that `absolute` leads from `folder` back to the path, on any system."""
+    try:
+        text = Path(os.path.relpath(path, os.path.realpath(folder))).as_posix()
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return Path(path).as_posix()
+    return f"./{text}" if text.startswith("~") else text
 
 
 def _listed(paths: Any) -> Sequence[Any]:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from homolog.errors import FileError
-from homolog.files import unreadable, unwritable
+from homolog.files import digest_of, unwritable
 
 Facts: TypeAlias = dict[str, Any]
 
@@ -84,14 +84,6 @@ class Store:
 
 def key_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def digest_of(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise unreadable(path, error) from error
 
 
 @cache

@@ -13,13 +13,15 @@ from homolog.arrays import Floats
 from homolog.batch.jobs import Job
 from homolog.batch.procrustes import best_turn
 from homolog.batch.settings import MATCHING_JOBS
-from homolog.batch.store import Entry, Facts, Store, digest_of, key_of
+from homolog.batch.store import Entry, Facts, Store, key_of
 from homolog.compute import serial_blas
+from homolog.files import digest_of
 from homolog.geometry.shape import Shape
 from homolog.geometry.surface import prepare
 from homolog.io.landmarks.files import LPS_TO_RAS
 from homolog.io.shapes import load, save
 from homolog.io.shapes.original import Original, is_ras
+from homolog.io.spaces import in_space_of
 from homolog.maps.correspondence import Correspondence
 from homolog.maps.map_files import load_map
 from homolog.matching.match import match
@@ -48,6 +50,11 @@ class Result:
     @property
     def score(self) -> float:
         return self.fit.facts["score"]
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether the target is of the other side than the source."""
+        return _is_mirrored(self.job, self.fit)
 
     @property
     def outputs(self) -> dict[str, Path]:
@@ -108,6 +115,10 @@ def keep_wrap(wrapped: "Wrapped", folder: Path) -> Facts:
 def comparable(points: Floats, shape: Shape) -> Floats:
     """Points of a shape on LPS axes, which Slicer takes every file without its RAS mark to have."""
     return points * LPS_TO_RAS if is_ras(shape) else points
+
+
+def _is_mirrored(job: Job, fit: Entry) -> bool:
+    return bool(fit.facts.get("mirrored", job.mirror))
 
 
 def _digest(shape: Shape) -> str:
@@ -176,10 +187,10 @@ def _deliver(job: Job, fit: Entry, source: Shape, target: Shape, folder: Path) -
     under = load(fit.folder / GARMENT) if GARMENT in fit.files else target
     found, facts, dots = load_map(fit.folder / MAP, source, under), Facts(), None
     points = np.load(fit.folder / VERTICES) if VERTICES in fit.files else found.points
-    flip = MIRROR if job.mirror else np.ones(3)
+    flip = MIRROR if _is_mirrored(job, fit) else np.ones(3)
     np.save(folder / POINTS, flip * comparable(points, target))
     if VERTICES in fit.files:
-        _save_wrapped(source.with_vertices(points), job, folder / SHOWN / "wrapped")
+        _save_wrapped(in_space_of(source.with_vertices(points), target), job, folder / SHOWN / "wrapped")
     if (marks := _landmarks(job, source)) is not None:
         carried = carry_landmarks(found, marks, slide=job.slide)
         (folder / SHOWN / "landmarks").mkdir(parents=True)
