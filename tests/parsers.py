@@ -26,6 +26,7 @@ from homolog.io.landmarks.sets import LandmarkSet, read_landmark_set
 from homolog.io.shapes import load, save
 from homolog.io.shapes.gltf.document import parse
 from homolog.io.shapes.gltf.skins import read_skin
+from homolog.io.shapes.parts import named_parts
 from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.maps.map_files import load_map
@@ -106,7 +107,8 @@ def _shapes(*more: bytes | Callable[[Path], object], cloud: bool = True) -> list
 
 def _use_shape(path: Path) -> None:
     shape = load(path)
-    moved = shape.with_vertices(shape.vertices[:, ::-1] / 2)
+    named_parts(shape)
+    moved = shape.with_vertices(shape.vertices[:, ::-1] / 2 + np.eye(len(shape.vertices), 3) / 9)
     for suffix in dict.fromkeys([path.suffix, ".obj", ".ply", ".glb"]):
         save(moved, path.with_name(f"moved{suffix}"))
     save(restyled(shape, colors=shape.vertices * 0, skin=read_skin(shape)), path.with_name("painted.glb"))
@@ -127,13 +129,15 @@ def _use_image(path: Path) -> None:
 
 
 def _write_scene(path: Path) -> None:
-    """A glTF file with a skin, an animation, a sparse accessor, a strip and a mesh that is shown twice."""
+    """A glTF file with a skin, an animation, a morph target, sparse accessors, a strip and a shared mesh."""
     save(SOLID, path)
     document = parse(path.read_bytes(), {}.get)
     tree, add = document.tree, document.add_array
     primitive = tree["meshes"][0]["primitives"][0]
     primitive["attributes"] |= {"NORMAL": add(CORNERS), "JOINTS_0": add(np.zeros((5, 4), np.uint16))}
     primitive["attributes"] |= {"WEIGHTS_0": add(np.eye(4)[[0] * 5])}
+    primitive["attributes"]["TANGENT"] = add(np.eye(4)[[0] * 5])
+    primitive["targets"] = [{"POSITION": document.add_sparse(CORNERS), "NORMAL": 0}]
     rows = {"bufferView": document.add_view(b"\4"), "componentType": 5121}
     tree["accessors"][0]["sparse"] = {"count": 1, "indices": rows, "values": {"bufferView": 0}}
     tree["meshes"].append({"primitives": [{"attributes": {"POSITION": 0}, "mode": 5}]})
@@ -204,12 +208,21 @@ def _json(tree: object) -> bytes:
 
 
 _OBJ = b"""v 0 0 0 1 0 0\nv 2 0 0\nv 2 2 0\nv 1 .5 0\nv 0 2 0\nvt 0 1\nvn 0 0 1\ng a\ns 1\nusemtl skin
+#MRGB ff102030
+vn -1.#IND00 0 0
 f 1/1/1 2/1/1 3/1/1 4/1/1 5/1/1\nf -1//1 2//1 \\\n 3//1 4//1 # a quad\nf 1/1 2/1 3/1\n"""
 _MTL = b"newmtl skin\nKd 1 0.5 0\nmap_Kd -s 2 2 1 -o 0.5 -clamp on a_0.png\nbump -bm 2 a_0.png\n"
+_MTL += b"norm a.<UDIM>.png\n"
 _PLY = b"""ply\nformat ascii 1.0\ncomment TextureFile a_0.png\nelement vertex 4\nproperty float x
 property float y\nproperty int z\nproperty float nx\nproperty float ny\nproperty float nz\nproperty float s
 property float t\nelement face 2\nproperty list uchar int vertex_indices\nproperty int texnumber\nend_header
 0 0 0 0 0 1 0 0\n1 0 0 0 0 1 1 0\n1 1 0 0 0 1 1 1\n0 1 0 0 0 1 0 1\n4 0 1 2 3 0\n3 0 1 2 0\n"""
+_ARTEC = b"""ply\nformat ascii 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z
+element face 1\nproperty list uchar int vertex_indices\nproperty uchar red\nproperty uchar green
+property uchar blue\nelement multi_texture_vertex 1\nproperty uchar tx\nproperty float u\nproperty float v
+element multi_texture_face 1\nproperty uchar tx\nproperty uint tn
+property list uchar int texture_vertex_indices\nend_header
+0 0 0\n1 0 0\n0 1 0\nnan 0 0\n3 0 1 2 9 9 9\n0 0.5 0.5\n1 0 3 0 0 0\n"""
 _STRIPS = _PLY.replace(b"element face", b"element tristrips")
 _OFF = b"STCNOFF\n3 1 0\n" + b"0 1 2 0 0 1 255 0 0 255 0 1\n" * 3 + b"3 0 1 2 0.5 0.5 0.5\n"
 _STL = b"solid\nfacet normal 0 0 1\nouter loop\n" + b"vertex 0 1 2\n" * 3 + b"endloop\nendfacet\nendsolid\n"
@@ -242,7 +255,7 @@ PARSERS = {
     "obj": Parser(".obj", _use_shape, _shapes(b"mtllib a.mtl\n" + _OBJ)),
     "mtl": Parser(".mtl", _use_library, [lambda path: _shapes()[0](path.with_suffix(".obj")), _MTL]),
     "image": Parser(".png", _use_image, [picture(kind) for kind in ("png", "jpeg", "bmp", "tiff", "tga")]),
-    "ply": Parser(".ply", _use_shape, _shapes(_PLY, _STRIPS)),
+    "ply": Parser(".ply", _use_shape, _shapes(_PLY, _STRIPS, _ARTEC)),
     "off": Parser(".off", _use_shape, _shapes(_OFF)),
     "stl": Parser(".stl", _use_shape, _shapes(_STL, cloud=False)),
     "gltf": Parser(".gltf", _use_shape, _shapes(_write_scene), is_tree=True),

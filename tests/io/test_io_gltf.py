@@ -96,7 +96,7 @@ def test_a_buffer_cannot_be_an_unrelated_file(tree, tmp_path, uri):
         ({"nodes": [{"mesh": 0, "children": [0]}]}, "not a tree"),
         ({"accessors": [{"componentType": 5126, "type": "VEC3", "count": 9 * 10**9}] * 3}, "limit"),
         ({"bufferViews": [{"buffer": 0, "byteLength": 8}]}, "do not fit"),
-        ({"extensionsUsed": ["KHR_draco_mesh_compression"]}, "without compression"),
+        ({"extensionsUsed": ["EXT_meshopt_compression"]}, "without compression"),
         ({"extensionsRequired": ["KHR_materials_unlit", "EXT_mesh_gpu_instancing"]}, "EXT_mesh_gpu"),
         ({"asset": {"version": "2.1", "minVersion": "2.1"}}, "not glTF 2.0"),
         ({"meshes": 3}, "malformed"),

@@ -117,7 +117,7 @@ def test_quads_pass_between_formats(tmp_path, suffix):
         ("a.obj", b"v 0 0 0\nf 1 1/x 1\n", "line 2"),
         ("a.obj", b"v 0 0 0\nf 1 1", "ends before"),
         ("a.obj", b"v 0 0 0\nsurf 0 1 0 1 1\n", "free-form"),
-        ("a.xyz", b"0 0 0\n0 nan 0\n", "line 2"),
+        ("a.xyz", b"0 0 0\n0 nan 0\n", "vertex 1 .* NaN"),
         ("a.off", b"OFF\n9000000000 1 0\n0 0 0\n", "limit"),
         ("a.off", b"OFF\n1 1 0\n0 0 0\n3 0 0", "line 4"),
         ("a.ply", b"ply\nformat ascii 1.0\nelement vertex 9000000000\nend_header\n", "limit"),

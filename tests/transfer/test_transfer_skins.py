@@ -23,18 +23,19 @@ def moved(points):
     return 30 * points @ rotation(2).T + (5, 6, 7)
 
 
-def upright(points):
-    """Without the turn of the source's armature, which is no part of its bind pose."""
-    return Rotation.from_euler("x", -1).apply(points)
+def standing(points):
+    """With the turn of the source's armature."""
+    return Rotation.from_euler("x", 1).apply(np.array(points))
 
 
 def test_a_remeshed_copy_in_other_units_moves_as_the_original_does(rigged, tmp_path):
     source, other = homolog.load(rigged), tube(23, 30)
+    other = other.with_vertices(standing(other.vertices))
     laid, target = overlay(source, other), homolog.Shape(moved(other.vertices), other.faces)
     found = Correspondence(source, target, laid.forward, laid.backward)
     homolog.save(carry_skin(found), output := tmp_path / "out.glb")
     assert np.allclose(played(output), target.vertices, atol=1e-3)
-    expected = moved(upright(laid.inverse().pull(played(rigged, 1))))
+    expected = moved(laid.inverse().pull(played(rigged, 1)))
     assert np.abs(expected - target.vertices).max() > 20
     assert np.abs(played(output, 1) - expected).max() < 0.6
     assert validator_errors(output) == []
@@ -42,7 +43,7 @@ def test_a_remeshed_copy_in_other_units_moves_as_the_original_does(rigged, tmp_p
 
 def test_a_target_in_another_pose_rests_in_it_and_is_straightened_by_the_animation(rigged, tmp_path):
     source = homolog.load(rigged)
-    bent = homolog.Shape(upright(played(rigged, 1)), source.faces)
+    bent = homolog.Shape(played(rigged, 1), source.faces)
     found = Correspondence.from_indices(source, bent, np.arange(len(source.vertices)))
     homolog.save(carry_skin(found), output := tmp_path / "out.glb")
     assert np.allclose(played(output), bent.vertices, atol=1e-5)
@@ -54,7 +55,7 @@ def test_a_target_in_another_pose_rests_in_it_and_is_straightened_by_the_animati
 def test_a_gltf_target_keeps_its_materials_and_takes_skin_and_detail_at_once(rigged, tmp_path):
     """Its node mirrors and scales it, which a skinned mesh would ignore."""
     other = tube(23, 30)
-    local = homolog.Shape(other.vertices * (-2, 2, 2), other.faces[:, ::-1], uv=other.uv[:, ::-1])
+    local = homolog.Shape(standing(other.vertices) * (-2, 2, 2), other.faces[:, ::-1], uv=other.uv[:, ::-1])
     document = build(local)
     document.tree["nodes"][0]["scale"] = [-0.5, 0.5, 0.5]
     document.tree["meshes"][0]["primitives"][0]["material"] = document.add(

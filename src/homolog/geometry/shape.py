@@ -9,18 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from homolog.arrays import Floats, Indices
+from homolog.arrays import Floats, Indices, Mask
 from homolog.errors import ShapeError
+from homolog.geometry.vectors import summed
 
 MAX_VERTICES = 20_000_000
 MAX_COORDINATE = 1e30  # fingerprints, pages and many formats hold 32-bit numbers
+_WIDEST_HOLE = 100  # rings of missing vertices
 
 
 @dataclass(frozen=True, eq=False)
 class Material:
     """The look of some faces.
 
-    `color` is RGB from 0 to 1. `texture` is the content of an image file (PNG, JPEG, ...), not yet decoded.
+    `color` is sRGB from 0 to 1. `texture` is the content of an image file (PNG, JPEG, ...), not yet decoded.
     """
 
     name: str = ""
@@ -33,18 +35,22 @@ class Shape:
     """A triangle mesh or, with no faces, a point cloud. Its arrays are read-only copies.
 
     Attributes:
-        vertices: (n, 3) positions, in any unit.
+        vertices: (n, 3) finite positions, in any unit.
+        missing: (n,) which vertices were given as NaN or infinite, or marked so. They get no match, and
+            their rows of `vertices` are stand-ins: the middle of their neighbours, or a copy of a vertex.
         faces: (f, 3) 0-based vertex indices; (0, 3) for a cloud.
-        colors: (n, 3) RGB from 0 to 1, or None. Integer input is read as 0 to 255.
+        colors: (n, 3) sRGB from 0 to 1, or None. Integer input is read as 0 to 255.
         uv: (f, 3, 2) texture coordinates of each face's corners, with v pointing up and NaN where a face
             has none; or None.
         materials: the materials that `face_materials` points into.
         face_materials: (f,) index of each face's material, -1 for none; or None.
         name: what error messages call the shape; for a loaded shape, its path.
         original: the reader's record of the rest of the file, from which `save` gives it back.
+        former_fingerprint: the one in maps from Homolog 0.1.0, if that read the file's positions otherwise.
     """
 
     vertices: Floats
+    missing: Mask
     faces: Indices
     colors: Floats | None
     uv: Floats | None
@@ -52,18 +58,21 @@ class Shape:
     face_materials: Indices | None
     name: str
     original: object
+    former_fingerprint: str | None
 
     def __init__(
         self,
         vertices: ArrayLike,
         faces: ArrayLike | None = None,
         *,
+        missing: ArrayLike | None = None,
         colors: ArrayLike | None = None,
         uv: ArrayLike | None = None,
         materials: Sequence[Material] = (),
         face_materials: ArrayLike | None = None,
         name: str = "shape",
         original: object = None,
+        former_fingerprint: str | None = None,
     ) -> None:
         def checked(what: str, values: Any, check: Callable[..., NDArray[Any]], *sizes: int) -> Any:
             if values is None:
@@ -77,8 +86,12 @@ class Shape:
 
         points = checked("vertices", np.empty((0, 3)) if vertices is None else vertices, _vertices)
         triangles = checked("faces", () if faces is None else faces, _faces, len(points))
+        gaps = checked("vertices", points, lambda values: _missing(values, triangles, missing))
+        if gaps.any():
+            points = checked("vertices", _with_stand_ins(points, gaps, triangles), _vertices)
         vars(self).update(
             vertices=points,
+            missing=gaps,
             faces=triangles,
             colors=checked("colours", colors, _colors, len(points)),
             uv=checked("UVs", uv, _uv, len(triangles)),
@@ -86,6 +99,7 @@ class Shape:
             face_materials=checked("materials", face_materials, _materials, len(triangles), len(materials)),
             name=name,
             original=original,
+            former_fingerprint=former_fingerprint,
         )
 
     def __repr__(self) -> str:
@@ -96,23 +110,27 @@ class Shape:
         """Whether it has no faces."""
         return len(self.faces) == 0
 
+    @property
+    def known_vertices(self) -> Floats:
+        """(n, 3) the positions, with NaN for the vertices that are `missing`."""
+        return np.where(self.missing[:, None], np.nan, self.vertices) if self.missing.any() else self.vertices
+
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the positions and triangles, which ties a stored map to its shapes."""
-        digest = hashlib.sha256(self.vertices.astype("<f4").tobytes())
-        digest.update(self.faces.astype("<i4").tobytes())
-        return digest.hexdigest()
+        return fingerprint_of(self.vertices, self.faces)
 
     def with_vertices(self, vertices: ArrayLike) -> "Shape":
-        """The same shape, with all that its file held, at new (n, 3) positions."""
+        """The same shape, with all that its file held, at new (n, 3) positions. Missing vertices stay so."""
         if np.shape(vertices) != self.vertices.shape:
             raise ShapeError(
                 f"{self.name}: new positions have shape {np.shape(vertices)}; "
                 f"give one row for each vertex, {self.vertices.shape}."
             )
-        return Shape(
+        moved = Shape(
             vertices,
             self.faces,
+            missing=self.missing,
             colors=self.colors,
             uv=self.uv,
             materials=self.materials,
@@ -120,6 +138,18 @@ class Shape:
             name=self.name,
             original=self.original,
         )
+        if (lost := moved.missing & ~self.missing).any():
+            raise ShapeError(
+                f"{self.name}: the new position of vertex {lost.argmax()} (counting from 0) is NaN or "
+                "infinite; give it a place."
+            )
+        return moved
+
+
+def fingerprint_of(vertices: Floats, faces: Indices) -> str:
+    digest = hashlib.sha256(vertices.astype("<f4").tobytes())
+    digest.update(faces.astype("<i4").tobytes())
+    return digest.hexdigest()
 
 
 def _vertices(values: NDArray[Any]) -> Floats:
@@ -130,13 +160,39 @@ def _vertices(values: NDArray[Any]) -> Floats:
     points = values.astype(np.float64, order="C")
     reach = np.maximum(-points.min(), points.max())
     if not reach <= MAX_COORDINATE:
-        first = (np.abs(points) <= MAX_COORDINATE).all(axis=1).argmin()
-        raise ValueError(
-            f"vertex {first} (counting from 0) is NaN or infinite, or beyond 1e30; mend or remove it."
-        )
+        far = (np.abs(points) > MAX_COORDINATE).any(axis=1) & np.isfinite(points).all(axis=1)
+        if far.any():
+            raise ValueError(f"vertex {far.argmax()} (counting from 0) is beyond 1e30; mend or remove it.")
     if 0 < reach < 1 / MAX_COORDINATE:
         raise ValueError("all lie within 1e-30 of the origin; scale the shape up.")
     return points
+
+
+def _missing(points: Floats, faces: Indices, given: Any) -> Mask:
+    """The vertices that are not finite, and those of a mask that may be None."""
+    if np.isfinite(points.min()) and np.isfinite(points.max()) and not np.any(given):
+        return np.zeros(len(points), bool)
+    missing = np.asarray(~np.isfinite(points).all(axis=1))
+    missing |= np.asarray(given, bool) if np.any(given) else False
+    spoilt, kind = (missing[faces].any(axis=1), "faces") if len(faces) else (missing, "points")
+    if spoilt.mean() >= 0.5:
+        raise ValueError(
+            f"vertex {missing.argmax()} (counting from 0) is NaN or infinite, and such vertices spoil "
+            f"{spoilt.mean():.0%} of the {kind}; mend or remove them."
+        )
+    return missing
+
+
+def _with_stand_ins(points: Floats, missing: Mask, faces: Indices) -> Floats:
+    """Close each hole from its rim inwards. A vertex that this does not reach copies the one before it."""
+    points, unplaced = points.copy(), missing.copy()
+    edges = faces[missing[faces].any(axis=1)][:, [0, 1, 1, 2, 2, 0, 1, 0, 2, 1, 0, 2]].reshape(-1, 2)
+    for _ in range(_WIDEST_HOLE):
+        edges = edges[unplaced[edges[:, 0]]]
+        inner, outer = edges[~unplaced[edges[:, 1]]].T
+        rim, which, counts = np.unique(inner, return_inverse=True, return_counts=True)
+        points[rim], unplaced[rim] = summed(which, points[outer], len(rim)) / counts[:, None], False
+    return points[np.maximum.accumulate(np.where(unplaced, unplaced.argmin(), np.arange(len(points))))]
 
 
 def _faces(values: NDArray[Any], n_vertices: int) -> Indices:

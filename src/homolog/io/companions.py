@@ -4,9 +4,11 @@ import hashlib
 import io
 import re
 import warnings
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from unicodedata import normalize
 
 from homolog.errors import FileError
 from homolog.files import read_bytes
@@ -17,6 +19,7 @@ MAX_IMAGE_PIXELS = 2**27
 _PILLOW_FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "DDS", "TGA")
 _OTHER_SIGNATURES = {b"v/1\x01": "exr", b"#?RADIANCE": "hdr", b"\xabKTX 20\xbb": "ktx2"}
 _TEXTURE_FOLDERS = ("textures", "texture", "tex", "images", "maps", "materials", "sourceimages")
+_MOST_PARTS = 6  # of a path from another computer, that are sought here
 _REMOTE = re.compile(r"[a-z][a-z0-9+.-]+:|//", re.IGNORECASE)  # a URL or a network share, but not C:
 
 
@@ -26,20 +29,13 @@ def as_posix(reference: str) -> PurePosixPath:
 
 
 def local_file(folder: Path, reference: str) -> Path | None:
-    """The ordinary file that a reference names, if it belongs with the shapes in `folder`.
+    """The ordinary file that a reference names, if it belongs with the shapes in `folder`."""
+    return Neighbours(folder).find(reference)
 
-    A path from another computer is sought by its last part.
-    """
-    wanted = as_posix(reference)
-    if _REMOTE.match(reference.replace("\\", "/")):
-        return None
-    for path in (folder / wanted, folder / wanted.name):
-        try:
-            if path.is_file() and _belongs(path.resolve(), folder.resolve()):
-                return path
-        except OSError:
-            continue
-    return None
+
+def _folded(name: str) -> str:
+    """A name as Windows and macOS compare it."""
+    return normalize("NFC", name).casefold()
 
 
 def _belongs(path: Path, folder: Path) -> bool:
@@ -55,10 +51,22 @@ class Neighbours:
 
     folder: Path
     _contents: dict[Path, bytes | None] = field(default_factory=dict)
+    _listings: dict[Path, dict[str, str]] = field(default_factory=dict)
+
+    def find(self, reference: str) -> Path | None:
+        """The ordinary file that a reference names, in any letter case.
+
+        A path from another computer is sought by its last parts, and then in the usual texture folders.
+        """
+        for path in self._candidates(reference):
+            with suppress(OSError):
+                if path.is_file() and _belongs(path.resolve(), self.folder.resolve()):
+                    return path
+        return None
 
     def read(self, reference: str) -> bytes | None:
         """The content of the file that a reference names, or None if it is remote, absent or unreadable."""
-        if (path := local_file(self.folder, reference)) is None:
+        if (path := self.find(reference)) is None:
             return None
         if (path := path.resolve()) not in self._contents:
             self._contents[path] = None
@@ -70,6 +78,32 @@ class Neighbours:
         """The content of each reference that names an image."""
         found = {reference: self.read(reference) for reference in dict.fromkeys(references)}
         return {reference: content for reference, content in found.items() if content and image_type(content)}
+
+    def _candidates(self, reference: str) -> Iterator[Path]:
+        wanted = as_posix(reference)
+        parts = [part for part in wanted.parts if part.strip("/") and ":" not in part]
+        routes = [parts[start:] for start in range(max(len(parts) - _MOST_PARTS, 0), len(parts))]
+        if not _REMOTE.match(reference.replace("\\", "/")):
+            yield self.folder / wanted
+        if parts:
+            routes += [[parts[0], parts[-1]]]  # beside a library that has a folder of its own
+            routes += [[*up, name, parts[-1]] for up in ([], [".."]) for name in _TEXTURE_FOLDERS]
+        for route in routes:
+            path = self.folder
+            for part in route:
+                path /= self._spelling(path, part)
+            yield path
+
+    def _spelling(self, folder: Path, name: str) -> str:
+        """The name as the folder has it."""
+        if folder not in self._listings:
+            self._listings[folder] = {}
+            with suppress(OSError, ValueError):
+                names = sorted(path.name for path in folder.iterdir())
+                self._listings[folder] = {_folded(each): each for each in names} | {
+                    each: each for each in names
+                }
+        return self._listings[folder].get(name) or self._listings[folder].get(_folded(name), name)
 
 
 def image_type(content: bytes) -> str | None:
@@ -110,16 +144,20 @@ class Output:
         """
         if self.reaches(reference, content):
             return reference
-        folder, wanted = self.path.parent, as_posix(reference)
-        digest = hashlib.sha256(content).hexdigest()
-        for name in (wanted.name, *(f"{wanted.stem}-{digest[:n]}{wanted.suffix}" for n in (8, 64))):
-            path = folder / name
-            if path.exists() or path.is_symlink():
-                if Neighbours(folder).read(name) == content:
-                    return name
-            elif path != self.path and self.companions.setdefault(path, content) == content:
-                return name
-        raise Fault(f"a different {wanted.name} is in the way", "save in another folder")
+        return self.place_series(reference, {reference: content})
+
+    def place_series(self, pattern: str, files: Mapping[str, bytes]) -> str:
+        """Put files whose names follow a pattern beside the output, and give the pattern to use.
+
+        If a different file has the name of one, all are renamed alike.
+        """
+        folder, digest = self.path.parent, hashlib.sha256(b"".join(files.values())).hexdigest()
+        for mark in ("", f"-{digest[:8]}", f"-{digest}"):
+            named = {folder / _marked(reference, mark): content for reference, content in files.items()}
+            if all(self._admits(path, content) for path, content in named.items()):
+                self.companions.update({path: data for path, data in named.items() if not path.exists()})
+                return _marked(pattern, mark)
+        raise Fault(f"a different {as_posix(pattern).name} is in the way", "save in another folder")
 
     def place_texture(self, texture: bytes, number: int) -> str:
         """Place a texture that has no file name of its own."""
@@ -129,3 +167,16 @@ class Output:
     def plain_stem(self) -> str:
         """The output's name without the spaces and marks that other programs misread in a reference."""
         return re.sub(r"[^\w.]+", "_", self.path.stem)
+
+    def _admits(self, path: Path, content: bytes) -> bool:
+        if path.exists() or path.is_symlink():
+            return path.is_file() and Neighbours(path.parent).read(path.name) == content
+        return path != self.path and self.companions.get(path, content) == content
+
+
+def _marked(reference: str, mark: str) -> str:
+    """A reference's last part, with a mark before its suffix and any tile's number."""
+    name = as_posix(reference).name
+    ending = re.search(r"(?i)([._]?(<\w+>|1\d{3}|u\d+_v\d+))?(\.[^.]*)?$", name)
+    assert ending
+    return name[: ending.start()] + mark + ending[0]

@@ -77,13 +77,17 @@ def _arrays(found: Correspondence) -> dict[str, NDArray[Any]]:
 def _check_origin(stored: Mapping[str, Any], path: PathLike, source: Shape, target: Shape) -> None:
     if operator.index(stored["version"]) > FORMAT_VERSION:
         raise FileError(f"{path}: map format {stored['version']} is newer than this Homolog; upgrade it.")
-    made_for = str(stored["source_fingerprint"]), str(stored["target_fingerprint"])
-    if made_for == (source.fingerprint, target.fingerprint):
+    first, second = str(stored["source_fingerprint"]), str(stored["target_fingerprint"])
+    if _fits(first, source) and _fits(second, target):
         return
-    if made_for == (target.fingerprint, source.fingerprint):
+    if _fits(first, target) and _fits(second, source):
         raise MapError(f"{path}: the map runs from {target.name} to {source.name}; swap the shapes.")
-    role, shape = ("target", target) if made_for[0] == source.fingerprint else ("source", source)
+    role, shape = ("target", target) if _fits(first, source) else ("source", source)
     raise MapError(f"{path}: the map was made for another {role} than {shape.name}; give the original shape.")
+
+
+def _fits(fingerprint: str, shape: Shape) -> bool:
+    return fingerprint in (shape.fingerprint, shape.former_fingerprint)
 
 
 def _read(

@@ -1,5 +1,7 @@
 """Loading and saving shapes. The suffix chooses the format."""
 
+import logging
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Protocol
@@ -46,7 +48,9 @@ def load(path: PathLike) -> Shape:
     """
     file_format = format_of(path)
     with blamed_on(path):
-        return file_format.read(read_bytes(path), Path(path))
+        shape = file_format.read(read_bytes(path), Path(path))
+    _mention_gaps(shape)
+    return shape
 
 
 def save(shape: Shape, path: PathLike) -> None:
@@ -80,3 +84,28 @@ def format_of(path: PathLike) -> Format:
     if suffix not in _FORMATS:
         raise FileError(f"{path}: the suffix is not that of a shape file; use one of {', '.join(SUFFIXES)}.")
     return _FORMATS[suffix]
+
+
+def _mention_gaps(shape: Shape) -> None:
+    """Log what the shape was loaded without. The command prints it."""
+    assert isinstance(shape.original, Original)
+    logger = logging.getLogger(__name__)
+    if absent := shape.original.absent:
+        logger.warning(
+            "%s: its texture or material %s cannot be found or read, so it is loaded without; "
+            "put each file that it names beside it.",
+            shape.name,
+            _first_few(absent),
+        )
+    if numbers := shape.missing.nonzero()[0].tolist():
+        logger.warning(
+            "%s: vertex %s (counting from 0) is NaN or infinite; such vertices keep their numbers and get "
+            "no match.",
+            shape.name,
+            _first_few(numbers),
+        )
+
+
+def _first_few(items: Sequence[object]) -> str:
+    others = ", ".join(map(str, items[1:5])) + (f" and {len(items) - 5:,} more" if len(items) > 5 else "")
+    return f"{items[0]}, like {others}," if others else str(items[0])

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from homolog.io.shapes.colors import checked_color
 from homolog.io.shapes.edits import Edit, edited
 from homolog.io.shapes.restyling import Relief
 from homolog.io.shapes.text import REST_OF_LINE
+from homolog.io.shapes.uvs import split_by_tile, udim_tiles
 
 _START = rb"(?im)(?:^|(?<=\r)|(?<=\xef\xbb\xbf))[ \t]*"
 _DIGITS = rb"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
@@ -26,25 +28,46 @@ NAME = re.compile(_START + rb"newmtl[ \t]+" + REST_OF_LINE)
 _COLOR = re.compile(_START + rb"Kd((?:[ \t]+" + _DIGITS + rb"){1,3})")
 DIFFUSE = re.compile(_START + rb"map_Kd[ \t]+" + _OPTIONS + REST_OF_LINE)
 _IMAGE = re.compile(_START + rb"(?:map_\w+|bump|disp|decal|refl|norm)[ \t]+" + _OPTIONS + REST_OF_LINE)
+# A texture of several tiles is named with a token in place of the tile's number, or by its first tile.
+_TILE = re.compile(r"(?i)<UDIM>|<UVTILE>|(?<=[._])1001(?=\.\w+$)")
+_ALL_TILES = range(1001, 2001)
 
 
 @dataclass(frozen=True, eq=False)
 class Entry(Material):
-    """A material whose texture is read at `uv * scale + offset`, as its options -s and -o say."""
+    """A material whose texture is read at `uv * scale + offset`, as its options -s and -o say.
+
+    `image` is the texture's path from the OBJ file's folder, whether or not it was found.
+    """
 
     scale: tuple[float, float] = (1.0, 1.0)
     offset: tuple[float, float] = (0.0, 0.0)
+    image: str = ""
 
 
-def read_libraries(folder: Path, references: Sequence[str]) -> dict[str, bytes]:
-    """Libraries and their images, by their paths from `folder`. Only MTL files count as libraries."""
-    neighbours, found = Neighbours(folder), dict[str, bytes]()
+def read_libraries(
+    folder: Path, references: Sequence[str], uv: Floats | None
+) -> tuple[dict[str, bytes], list[str]]:
+    """Libraries and their images, by their paths from `folder`, and the paths of those not found.
+
+    Only MTL files count as libraries. The (f, 3, 2) `uv` say which tiles of a texture to look for.
+    """
+    neighbours, found, absent = Neighbours(folder), dict[str, bytes](), []
+
+    @cache
+    def tiles() -> list[int]:
+        return [] if uv is None else [tile for tile in np.unique(udim_tiles(uv)).tolist() if tile]
+
     for reference in filter(is_library, dict.fromkeys(references)):
-        content = neighbours.read(reference)
-        if content is not None and NAME.search(content):
-            found |= neighbours.images([_image_path(reference, match) for match in _IMAGE.finditer(content)])
+        if (content := neighbours.read(reference)) is None:
+            absent.append(reference)
+        elif NAME.search(content):
+            for path in dict.fromkeys(_image_path(reference, match) for match in _IMAGE.finditer(content)):
+                others = [_tile_path(path, tile) for tile in tiles()] if _TILE.search(path) else []
+                found |= (images := neighbours.images([path, *others]))
+                absent += [] if images else [path]
             found[reference] = content
-    return found
+    return found, absent
 
 
 def is_library(reference: str) -> bool:
@@ -59,9 +82,12 @@ def materials(companions: Mapping[str, bytes]) -> dict[bytes, Entry]:
         for name, body in zip(parts[1::2], parts[2::2], strict=True):
             image = DIFFUSE.search(body)
             options = body[image.start() : image.start(1)] if image else b""
-            texture = companions.get(_image_path(reference, image)) if image else None
+            path, color = _image_path(reference, image) if image else "", _color(body)
+            if image and color == (0, 0, 0):  # Maya's way to say that the texture gives the colour
+                color = None
             placing = _option(options, b"s", default=1.0), _option(options, b"o", default=0.0)
-            found.setdefault(name, Entry(name.decode(errors="replace"), _color(body), texture, *placing))
+            entry = Entry(name.decode(errors="replace"), color, companions.get(path), *placing, path)
+            found.setdefault(name, entry)
     return found
 
 
@@ -73,16 +99,36 @@ def placed_uv(uv: Floats | None, entries: Sequence[Entry], face_materials: Indic
     return uv * table[:, :, 0] + table[:, :, 1]
 
 
+def by_tile(
+    entries: list[Entry], face_materials: Indices, uv: Floats | None, companions: Mapping[str, bytes]
+) -> tuple[list[Entry], Indices]:
+    """The materials, with one for each tile of a UDIM texture; and the (f,) index of each face's."""
+    tiled = np.array([_series(each.image, companions).keys() - {each.image} != set() for each in entries])
+    if uv is None or not tiled.any():
+        return entries, face_materials
+
+    def on_tile(entry: Entry, tile: int) -> Entry:
+        path = _tile_path(entry.image, tile)
+        return replace(entry, name=f"{entry.name}.{tile}", texture=companions.get(path), image=path)
+
+    pairs, numbers = split_by_tile(face_materials, udim_tiles(uv) * np.append(tiled, False)[face_materials])
+    return [on_tile(entries[number], tile) if tile else entries[number] for number, tile in pairs], numbers
+
+
 def place_library(reference: str, companions: Mapping[str, bytes], output: Output) -> str:
     """Bring a library and its images along with the output, and give the reference to use."""
     content = companions[reference]
     paths = {match.span(1): _image_path(reference, match) for match in _IMAGE.finditer(content)}
-    images = {span: path for span, path in paths.items() if path in companions}
-    if all(output.reaches(path, companions[path]) for path in (reference, *images.values())):
+    series = {path: _series(path, companions) for path in paths.values()}
+    wanted = [(reference, content), *(each for files in series.values() for each in files.items())]
+    if all(output.reaches(*each) for each in wanted):
         return reference
-    edits = [
-        Edit.single(*span, os.fsencode(output.place(path, companions[path]))) for span, path in images.items()
-    ]
+    placed = {
+        path: output.place(path, files[path]) if [*files] == [path] else output.place_series(path, files)
+        for path, files in series.items()
+        if files
+    }
+    edits = [Edit.single(*span, os.fsencode(placed[path])) for span, path in paths.items() if path in placed]
     return output.place(as_posix(reference).name, edited(content, edits))
 
 
@@ -103,6 +149,19 @@ def write_library(materials: Sequence[Material], output: Output) -> tuple[str, l
                 f"map_Bump {output.place(f'{output.plain_stem}_{number}_normal.png', material.normal_map)}"
             )
     return output.place(f"{output.plain_stem}.mtl", "\n".join([*lines, ""]).encode()), names
+
+
+def _tile_path(path: str, tile: int) -> str:
+    row, column = divmod(tile - 1001, 10)
+    return _TILE.sub(
+        lambda token: f"u{column + 1}_v{row + 1}" if "v" in token[0].lower() else str(tile), path
+    )
+
+
+def _series(path: str, companions: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The image at a path, or all its tiles, as far as they are among the companions."""
+    paths = [path, *(_tile_path(path, tile) for tile in (_ALL_TILES if _TILE.search(path) else ()))]
+    return {each: companions[each] for each in paths if each in companions}
 
 
 def _color(body: bytes) -> tuple[float, float, float] | None:

@@ -5,9 +5,7 @@ import numpy as np
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Shape
 from homolog.geometry.vectors import area_vectors, summed, unit
-
-_NEIGHBOURS = 10
-_BLOCK = 100_000
+from homolog.io.shapes.motions import turned
 
 
 def shared_normals(normals: Floats, users: Indices, before: Floats, shape: Shape) -> Floats:
@@ -34,22 +32,3 @@ def vertex_normals(normals: Floats, before: Floats, shape: Shape) -> Floats:
     rows = np.ascontiguousarray(np.hstack([before, normals]) + 0.0)  # adding zero makes -0.0 equal 0.0
     _, first, group = np.unique(rows.view("V48").ravel(), return_index=True, return_inverse=True)
     return shared_normals(normals[first], group[shape.faces], before, shape)[group]
-
-
-def turned(directions: Floats, before: Floats, after: Floats) -> Floats:
-    """One direction a point, rotated as that point's neighbourhood was on its way to `after`."""
-    from scipy.spatial import KDTree
-
-    before, after = (
-        points / (np.abs(points).max() or 1) for points in (before, after)
-    )  # no square overflows
-    tree, ranks = KDTree(before), range(1, min(_NEIGHBOURS, len(before)) + 1)
-    result = np.empty(directions.shape)
-    for start in range(0, len(before), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        near = tree.query(before[block], k=ranks)[1]
-        old, new = before[near] - before[block, None], after[near] - after[block, None]
-        left, _, right = np.linalg.svd(new.transpose(0, 2, 1) @ old)
-        left[:, :, 2] *= np.sign(np.linalg.det(left @ right))[:, None]
-        result[block] = np.einsum("nij,nj->ni", left @ right, directions[block])
-    return result

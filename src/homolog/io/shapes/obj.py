@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from homolog.io.shapes import mtl
 from homolog.io.shapes.colors import unit_colors
 from homolog.io.shapes.edits import Edit, edited
 from homolog.io.shapes.normals import shared_normals, vertex_normals
-from homolog.io.shapes.original import Original, axes_comment, polygons_of
+from homolog.io.shapes.original import Original, as_loaded, axes_comment, polygons_of
 from homolog.io.shapes.polygons import Polygons, run_starts, triangulate
 from homolog.io.shapes.restyling import has_relief
 from homolog.io.shapes.text import Words, formatted, parsed, split_words
@@ -24,6 +26,7 @@ from homolog.tables import decode, encode
 _SLOTS = {b"v": 0, b"vt": 1, b"vn": 2}  # the place of each kind of index in a corner, v/vt/vn
 _CORNERS = (" %d", " %d/%d", " %d//%d", " %d/%d/%d")
 _NO_MATERIAL = "(null)"  # as Blender writes it
+_POLYPAINT = re.compile(rb"#MRGB[ \t]+([0-9a-fA-F]+)")  # ZBrush's bytes for each vertex: a mask, then RGB
 
 
 class _Faces:
@@ -49,6 +52,8 @@ class _Faces:
             so_far = np.repeat(np.searchsorted(defined, self.lines), self.sizes)
             indices[relative] = (so_far + numbers)[relative]
         valid = ((indices >= 0) & (indices < len(defined))) | ((numbers == 0) & (slot > 0))
+        if keyword == b"vn":  # normals are only ever recomputed, so a wrong one is as good as none
+            return np.where(valid, indices, -1)
         if not valid.all():
             kind, stray = keyword.decode(), numbers[valid.argmin()]
             cause = f"uses {kind} {stray}, but the file's {kind} lines count from 1 to {len(defined)}"
@@ -90,26 +95,44 @@ def read(content: bytes, path: Path) -> Shape:
     corners = faces.indices(b"v")
     polygons = triangulate(rows[:, :3], faces.sizes, corners)
 
-    companions = mtl.read_libraries(path.parent, [reference for _, reference in _libraries(words)])
+    uv = _uv(faces, polygons)
+    companions, absent = mtl.read_libraries(path.parent, [name for _, name in _libraries(words)], uv)
     materials, face_materials = _materials(faces, mtl.materials(companions))
     face_materials = polygons.spread(face_materials) if materials else face_materials[:0]
+    materials, face_materials = mtl.by_tile(materials, face_materials, uv, companions)
+    absent += [each.image for each in materials if each.image and not each.texture]
     return Shape(
         rows[:, :3],
         polygons.on_triangles(corners),
-        colors=_colors(rows[:, 3:]),
-        uv=usable_uv(mtl.placed_uv(_uv(faces, polygons), materials, face_materials)),
+        colors=_colors(rows[:, 3:]) if rows.shape[1] > 3 else _polypaint(content, len(rows)),
+        uv=usable_uv(mtl.placed_uv(uv, materials, face_materials)),
         materials=[Material(each.name, each.color, each.texture) for each in materials],
         face_materials=face_materials if materials else None,
         name=str(path),
-        original=Original("obj", content, companions, polygons),
+        original=Original("obj", content, companions, polygons, tuple(dict.fromkeys(absent))),
     )
+
+
+def named_faces(original: Original) -> Iterator[tuple[str, slice]]:
+    """Each run of triangles in a group, an object or a material, with that name."""
+    assert original.polygons
+    words = split_words(original.content)
+    faces = words.lines_starting(b"f")
+    firsts = np.append(0, np.cumsum(np.maximum(original.polygons.sizes - 2, 0)))
+    for keyword in (b"g", b"o", b"usemtl"):
+        lines = words.lines_starting(keyword)
+        bounds = [*firsts[np.searchsorted(faces, lines)], firsts[-1]]
+        for line, (start, stop) in zip(lines, pairwise(bounds), strict=True):
+            whole = words.content[slice(*words.rest(line))].decode(errors="replace")
+            for name in (whole, *whole.split()) if keyword == b"g" else (whole,):  # `g` may list several
+                yield name, slice(start, stop)
 
 
 def rewrite(shape: Shape, original: Original, output: Output) -> bytes:
     words = split_words(original.content)
     lines = words.lines_starting(b"v")
-    before = words.rows(lines, 3, 3, skip=1)
-    edits = [words.replacing(words.triples(lines, 1), before, shape.vertices)]
+    before = as_loaded(words.rows(lines, 3, 3, skip=1), shape)
+    edits = [words.replacing(words.triples(lines, 1), before, shape.known_vertices)]
     if not np.array_equal(before, shape.vertices) and original.polygons:
         edits += _normal_edits(words, original.polygons, before, shape)
     for span, reference in _libraries(words):
@@ -125,18 +148,23 @@ def write(shape: Shape, output: Output) -> bytes:
         library, names = mtl.write_library(shape.materials, output)
         head += f"mtllib {library}\n".encode()
     if shape.colors is None:
-        head += formatted("v %r %r %r\n", shape.vertices)
+        head += formatted("v %r %r %r\n", shape.known_vertices)
     else:
-        head += formatted("v %r %r %r %.6g %.6g %.6g\n", shape.vertices, shape.colors)
+        head += formatted("v %r %r %r %.6g %.6g %.6g\n", shape.known_vertices, shape.colors)
     return head if shape.is_cloud else head + _face_text(shape, names)
 
 
-def _colors(values: Floats) -> Floats | None:
+def _colors(values: Floats) -> Floats:
     """The numbers after the position. A vertex that has none, in a file where others do, is white."""
-    if not values.size:
-        return None
     known = ~np.isnan(values).any(axis=1, keepdims=True)
     return np.where(known, unit_colors(np.where(known, values, 0)), 1.0)
+
+
+def _polypaint(content: bytes, count: int) -> Floats | None:
+    """The colours that ZBrush writes in comments. Vertices beyond the last are white."""
+    digits = b"".join(_POLYPAINT.findall(content) if b"#" in content else ())[: 8 * count]
+    painted = np.frombuffer(bytes.fromhex(digits[: len(digits) // 8 * 8].decode()), np.uint8).reshape(-1, 4)
+    return np.vstack([painted[:, 1:] / 255, np.ones((count - len(painted), 3))]) if len(painted) else None
 
 
 def _uv(faces: _Faces, polygons: Polygons) -> Floats | None:
@@ -161,11 +189,18 @@ def _libraries(words: Words) -> list[tuple[tuple[int, int], str]]:
 def _materials(faces: _Faces, defined: dict[bytes, mtl.Entry]) -> tuple[list[mtl.Entry], Indices]:
     """The materials in the order of first use, and the index of each polygon's."""
     lines = faces.words.lines_starting(b"usemtl")
+    likely = [each for each in defined.values() if each.image] or [*defined.values()]
+    if not len(lines) and len(likely) == 1 and len(faces.lines):  # many scanners leave out `usemtl`
+        return likely, np.zeros(len(faces.lines), np.int64)
+    defined = {name.lower(): entry for name, entry in defined.items()} | defined
     names = [faces.words.content[slice(*faces.words.rest(line))] for line in lines]
     used = [name for name in dict.fromkeys(names) if name not in (b"", _NO_MATERIAL.encode())]
     numbers = {name: number for number, name in enumerate(used)}
     in_force = np.array([-1, *(numbers.get(name, -1) for name in names)])
-    materials = [defined.get(name) or mtl.Entry(name.decode(errors="replace")) for name in used]
+    materials = [
+        defined.get(name) or defined.get(name.lower()) or mtl.Entry(name.decode(errors="replace"))
+        for name in used
+    ]
     return materials, in_force[np.searchsorted(lines, faces.lines)]
 
 
@@ -173,10 +208,15 @@ def _normals(
     words: Words, polygons: Polygons, before: Floats, shape: Shape
 ) -> tuple[Floats, Floats, Indices]:
     """The file's normals, those for the shape's positions, and the (f, 3) one that each corner uses."""
-    old = words.rows(words.lines_starting(b"vn"), 3, 3, skip=1)
+    old = words.rows(words.lines_starting(b"vn"), 0, 3, skip=1)
     users = polygons.on_triangles(_Faces(words).indices(b"vn"))
     if np.array_equal(before, shape.vertices):
-        return old, old, users
+        sound = np.isfinite(old).all(axis=1, keepdims=True)
+        return (
+            old,
+            old if sound.all() else np.where(sound, old, shared_normals(old, users, before, shape)),
+            users,
+        )
     if len(old) == len(before) and (users < 0).all():
         return old, vertex_normals(old, before, shape), users
     return old, shared_normals(old, users, before, shape), users
@@ -187,7 +227,8 @@ def _normal_edits(words: Words, polygons: Polygons, before: Floats, shape: Shape
     if not len(lines):
         return []
     old, new, _ = _normals(words, polygons, before, shape)
-    return [words.replacing(words.triples(lines, 1), old, new)]
+    whole = words.counts[lines] > 3
+    return [words.replacing(words.triples(lines[whole], 1), old[whole], new[whole])]
 
 
 def _inherited(shape: Shape) -> tuple[Floats, Indices, list[tuple[int, bytes]]]:
@@ -211,7 +252,7 @@ def _inherited(shape: Shape) -> tuple[Floats, Indices, list[tuple[int, bytes]]]:
                 for line in words.lines_starting(key)[::-1]
             ]
         if len(words.lines_starting(b"vn")):
-            before = words.rows(words.lines_starting(b"v"), 3, 3, skip=1)
+            before = as_loaded(words.rows(words.lines_starting(b"v"), 3, 3, skip=1), shape)
             _, normals, users = _normals(words, original.polygons, before, shape)
     if has_relief(shape):
         from homolog.io.shapes.tangents import smooth_normals
@@ -223,7 +264,10 @@ def _inherited(shape: Shape) -> tuple[Floats, Indices, list[tuple[int, bytes]]]:
 def _face_text(shape: Shape, names: list[str]) -> bytes:
     """The `vt`, `vn`, `usemtl` and `f` lines, and those that group faces."""
     polygons, (normals, users, groups) = polygons_of(shape), _inherited(shape)
-    sizes, text = polygons.sizes, formatted("vn %.7g %.7g %.7g\n", normals) if len(normals) else b""
+    sizes, text = (
+        polygons.sizes,
+        formatted("vn %.7g %.7g %.7g\n", np.nan_to_num(normals)) if len(normals) else b"",
+    )
     numbers = np.column_stack([polygons.on_corners(each) + 1 for each in (shape.faces, 0 * users - 1, users)])
     if shape.uv is not None:
         uv = np.ascontiguousarray(polygons.on_corners(shape.uv))

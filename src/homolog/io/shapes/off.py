@@ -10,10 +10,10 @@ from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Shape
 from homolog.io.companions import Output
 from homolog.io.faults import Fault, check_vertex_count, cut_short
-from homolog.io.shapes.colors import byte_colors, unit_colors
+from homolog.io.shapes.colors import byte_colors, colors_from_faces, unit_colors
 from homolog.io.shapes.edits import edited
 from homolog.io.shapes.normals import vertex_normals
-from homolog.io.shapes.original import Original, axes_comment, polygons_of
+from homolog.io.shapes.original import Original, as_loaded, axes_comment, polygons_of
 from homolog.io.shapes.polygons import run_starts, runs, triangulate
 from homolog.io.shapes.text import Words, formatted, split_words
 from homolog.io.shapes.uvs import usable_uv
@@ -41,14 +41,15 @@ def read(content: bytes, path: Path) -> Shape:
     if b"ST" in layout.prefixes:  # the UVs come last, so nothing may follow them
         words.require(layout.vertex_lines, widths <= _WIDEST, f"has more than {_WIDEST} numbers")
     rows = words.rows(layout.vertex_lines, least, min(max(widths.max(), least), _WIDEST))
-    sizes, corners = _corners(words, layout.face_lines, len(rows))
+    sizes, corners, face_colors = _faces(words, layout.face_lines, len(rows))
     polygons = triangulate(rows[:, :3], sizes, corners)
     faces = polygons.on_triangles(corners)
     has_colors = b"C" in layout.prefixes and widths.min() >= least + 3
+    colors = unit_colors(rows[:, color_start : color_start + 3]) if has_colors else None
     return Shape(
         rows[:, :3],
         faces,
-        colors=unit_colors(rows[:, color_start : color_start + 3]) if has_colors else None,
+        colors=colors_from_faces(face_colors, sizes, corners, len(rows)) if colors is None else colors,
         uv=usable_uv(_last_two(rows, widths)[faces]) if b"ST" in layout.prefixes and len(faces) else None,
         name=str(path),
         original=Original("off", content, polygons=polygons),
@@ -59,8 +60,8 @@ def rewrite(shape: Shape, original: Original, output: Output) -> bytes:
     words = split_words(original.content)
     layout = _locate(words)
     rows = words.rows(layout.vertex_lines, 3, 6)
-    before, normals = rows[:, :3], rows[:, 3:]
-    edits = [words.replacing(words.triples(layout.vertex_lines, 0), before, shape.vertices)]
+    before, normals = as_loaded(rows[:, :3], shape), rows[:, 3:]
+    edits = [words.replacing(words.triples(layout.vertex_lines, 0), before, shape.known_vertices)]
     if b"N" in layout.prefixes:
         new = vertex_normals(normals, before, shape)
         edits.append(words.replacing(words.triples(layout.vertex_lines, 3), normals, new))
@@ -70,10 +71,10 @@ def rewrite(shape: Shape, original: Original, output: Output) -> bytes:
 def write(shape: Shape, output: Output) -> bytes:
     polygons = polygons_of(shape)
     if shape.colors is None:
-        keyword, vertices = b"OFF", formatted("%r %r %r\n", shape.vertices)
+        keyword, vertices = b"OFF", formatted("%r %r %r\n", shape.known_vertices)
     else:
         keyword = b"COFF"
-        vertices = formatted("%r %r %r %d %d %d 255\n", shape.vertices, byte_colors(shape.colors))
+        vertices = formatted("%r %r %r %d %d %d 255\n", shape.known_vertices, byte_colors(shape.colors))
     sizes, which = np.unique(polygons.sizes, return_inverse=True)
     template = "".join(np.array([f"{size}{' %d' * size}\n" for size in sizes], object)[which])
     faces = template % tuple(polygons.on_corners(shape.faces).tolist())
@@ -100,8 +101,8 @@ def _locate(words: Words) -> _Layout:
     return _Layout(header[1] or b"", start + np.arange(n_vertices), np.arange(start + n_vertices, end))
 
 
-def _corners(words: Words, lines: Indices, n_vertices: int) -> tuple[Indices, Indices]:
-    """The number of corners of each face, and their vertices end to end. A face's colour is passed over."""
+def _faces(words: Words, lines: Indices, n_vertices: int) -> tuple[Indices, Indices, Floats | None]:
+    """Each face's number of corners, their vertices end to end, and the (p, 3) colours if any has one."""
     numbers, counts = words.numbers(lines), words.counts[lines]
     first = run_starts(counts)
     sizes = numbers[first].astype(np.int64)
@@ -110,7 +111,11 @@ def _corners(words: Words, lines: Indices, n_vertices: int) -> tuple[Indices, In
     corners = numbers[runs(first + 1, sizes)]
     valid = (corners >= 0) & (corners < n_vertices) & (corners == np.round(corners))
     words.require(np.repeat(lines, sizes), valid, f"uses a vertex that is not one of 0 to {n_vertices - 1}")
-    return sizes, corners.astype(np.int64)
+    colors, painted = None, counts - sizes > 3  # one number alone is an index into a viewer's own palette
+    if painted.any():
+        colors = np.full((len(sizes), 3), np.nan)
+        colors[painted] = unit_colors(numbers[(first + sizes)[painted, None] + (1, 2, 3)])
+    return sizes, corners.astype(np.int64), colors
 
 
 def _last_two(rows: Floats, widths: Indices) -> Floats:

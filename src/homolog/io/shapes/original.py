@@ -22,12 +22,19 @@ class Original:
         content: the whole file.
         companions: the material, image and buffer files it uses, by their paths from its folder.
         polygons: its faces before triangulation.
+        absent: the material and image files that it names, but that were not found.
     """
 
     format: str
     content: bytes = field(repr=False)
     companions: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     polygons: Polygons | None = field(default=None, repr=False)
+    absent: tuple[str, ...] = ()
+
+
+def as_loaded(positions: Floats, shape: Shape) -> Floats:
+    """The (n, 3) positions in a shape's file as `load` gave them, with stand-ins for those that are NaN."""
+    return Shape(positions, shape.faces).vertices if shape.missing.any() else np.asarray(positions, float)
 
 
 def polygons_of(shape: Shape) -> Polygons:
@@ -51,5 +58,19 @@ def axes_comment(shape: Shape) -> bytes:
 
 def fits_single_precision(vertices: Floats) -> bool:
     """Whether 32-bit floats hold the positions to a millionth of the shape's size."""
-    size = max(np.ptp(axis) for axis in vertices.T)
-    return bool(np.abs(vertices.astype(np.float32) - vertices).max() <= 1e-6 * size)
+    return rounding_error(vertices) <= 1e-6 * extent(vertices)
+
+
+def local_origin(vertices: Floats) -> Floats:
+    """(3,) the point to store the positions from, as 32-bit floats: zero, unless that would lose detail."""
+    return np.zeros(3) if fits_single_precision(vertices) else vertices.mean(axis=0)
+
+
+def rounding_error(vertices: Floats) -> float:
+    """The most that a coordinate changes as a 32-bit float."""
+    return float(np.abs(vertices.astype(np.float32) - vertices).max())
+
+
+def extent(vertices: Floats) -> float:
+    """The longest side of the box round the positions."""
+    return float(max(np.ptp(axis) for axis in vertices.T))

@@ -1,4 +1,4 @@
-"""PLY, text or binary, with MeshLab's conventions for textures."""
+"""PLY, text or binary, with MeshLab's and Artec's conventions for textures."""
 
 import os
 import re
@@ -8,14 +8,21 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Material, Shape
-from homolog.io.companions import Neighbours, Output
+from homolog.io.companions import Neighbours, Output, image_type
 from homolog.io.faults import Fault
-from homolog.io.shapes.colors import byte_colors, unit_colors
+from homolog.io.shapes.colors import byte_colors, colors_from_faces, unit_colors
 from homolog.io.shapes.edits import Edit, Overwrite, edited
 from homolog.io.shapes.normals import shared_normals, vertex_normals
-from homolog.io.shapes.original import RAS_MARK, Original, fits_single_precision, is_ras, polygons_of
+from homolog.io.shapes.original import (
+    RAS_MARK,
+    Original,
+    as_loaded,
+    fits_single_precision,
+    is_ras,
+    polygons_of,
+)
 from homolog.io.shapes.ply_layout import Column, header_of, locate, side_by_side
-from homolog.io.shapes.polygons import Polygons, run_starts, strip_triangles, triangulate
+from homolog.io.shapes.polygons import Polygons, run_starts, runs, strip_triangles, triangulate
 from homolog.io.shapes.uvs import usable_uv
 
 Columns = dict[str, Column]
@@ -24,6 +31,10 @@ _POSITION, _NORMAL = ("x", "y", "z"), ("nx", "ny", "nz")
 _COLORS = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
 _UVS = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
 _TEXTURE = re.compile(rb"comment[ \t]+TextureFile[ \t]+([^\r\n]*\S)", re.IGNORECASE)
+_SPLAT_COLOR = ("f_dc_0", "f_dc_1", "f_dc_2")  # a Gaussian splat's constant spherical harmonic, less a half
+_CONSTANT_HARMONIC = 0.5 / np.sqrt(np.pi)
+_ARTEC_FACE, _ARTEC_VERTEX = "multi_texture_face", "multi_texture_vertex"
+_ARTEC_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp")
 
 
 def read(content: bytes, path: Path) -> Shape:
@@ -36,17 +47,34 @@ def read(content: bytes, path: Path) -> Shape:
     polygons = triangulate(vertices, sizes, corners)
     faces = polygons.on_triangles(corners)
 
+    neighbours = Neighbours(path.parent)
     textures = [os.fsdecode(name) for name in _TEXTURE.findall(header_of(content))]
-    images = Neighbours(path.parent).images(textures)
+    uv: Floats | None
+    numbers: np.ndarray | None
+    if _ARTEC_FACE in elements:
+        uv, numbers = _artec_uv(elements, polygons)
+        textures = textures or [_artec_image(neighbours, path.stem, i) for i in range(numbers.max() + 1)]
+    else:
+        uv = _uv(vertex, face, polygons, faces)
+        numbers = face["texnumber"].flat() if "texnumber" in face else None
+    images, colors = neighbours.images(textures), _colors(vertex)
+    if (
+        not images
+        and (painted := _colors(face)) is not None
+        and (colors is None or _adds_to(painted, colors))
+    ):
+        colors = colors_from_faces(painted, sizes, corners, len(vertices))
     return Shape(
         vertices,
         faces,
-        colors=_colors(vertex),
-        uv=usable_uv(_uv(vertex, face, polygons, faces)),
+        colors=colors,
+        uv=usable_uv(uv),
         materials=[Material(Path(name).stem, texture=images.get(name)) for name in textures],
-        face_materials=_texture_numbers(face, polygons, len(textures)),
+        face_materials=_texture_numbers(numbers, polygons, len(textures)),
         name=str(path),
-        original=Original("ply", content, images, polygons),
+        original=Original(
+            "ply", content, images, polygons, tuple(name for name in textures if name not in images)
+        ),
     )
 
 
@@ -55,8 +83,10 @@ def rewrite(shape: Shape, original: Original, output: Output) -> bytes:
     vertex, face = elements["vertex"], elements.get("face", {})
     before = _stacked(vertex, _POSITION)
     assert before is not None
-    before = before.astype(np.float64)
-    edits = _replacing(vertex, _POSITION, shape.vertices, widen=not fits_single_precision(shape.vertices))
+    before = as_loaded(before, shape)
+    edits = _replacing(
+        vertex, _POSITION, shape.known_vertices, widen=not fits_single_precision(shape.vertices)
+    )
     if edits and (normals := _stacked(vertex, _NORMAL)) is not None:
         edits += _replacing(vertex, _NORMAL, vertex_normals(normals.astype(np.float64), before, shape))
     if edits and original.polygons and (normals := _stacked(face, _NORMAL)) is not None:
@@ -68,11 +98,14 @@ def rewrite(shape: Shape, original: Original, output: Output) -> bytes:
             edits.append(
                 Edit.single(*match.span(1), os.fsencode(output.place(name, original.companions[name])))
             )
+    if _ARTEC_FACE in elements and not _TEXTURE.search(header_of(original.content)):
+        edits += _place_artec_images(shape, header_of(original.content), output)
     return edited(original.content, edits)
 
 
 def write(shape: Shape, output: Output) -> bytes:
-    single = np.array_equal(shape.vertices.astype(np.float32), shape.vertices)
+    vertices = shape.known_vertices
+    single = np.array_equal(vertices.astype(np.float32), vertices, equal_nan=bool(shape.missing.any()))
     header = ["ply", "format binary_little_endian 1.0", *([f"comment {RAS_MARK}"] if is_ras(shape) else [])]
     textured = [i for i, material in enumerate(shape.materials) if material.texture and shape.uv is not None]
     header += [
@@ -81,7 +114,7 @@ def write(shape: Shape, output: Output) -> bytes:
 
     header += [f"element vertex {len(shape.vertices)}"]
     header += [f"property {'float' if single else 'double'} {axis}" for axis in _POSITION]
-    columns: list[np.ndarray] = [shape.vertices.astype("<f4" if single else "<f8").view(np.uint8)]
+    columns: list[np.ndarray] = [vertices.astype("<f4" if single else "<f8").view(np.uint8)]
     if shape.colors is not None:
         header += [f"property uchar {channel}" for channel in _COLORS[0]]
         columns.append(byte_colors(shape.colors))
@@ -128,14 +161,22 @@ def _corners(elements: dict[str, Columns]) -> tuple[Indices, Indices]:
     return np.full(len(triangles), 3), triangles.ravel()
 
 
-def _colors(vertex: Columns) -> Floats | None:
+def _colors(columns: Columns) -> Floats | None:
+    """One colour for each row of the vertices or of the faces."""
     for names in _COLORS:
-        if (values := _stacked(vertex, names)) is not None:
-            kind = vertex[names[0]].property.type
+        if (values := _stacked(columns, names)) is not None:
+            kind = columns[names[0]].property.type
             if kind.kind == "f":
                 return unit_colors(values)
             return values / (65535 if kind.itemsize > 1 and values.max() > 255 else 255)
+    if (values := _stacked(columns, _SPLAT_COLOR)) is not None:
+        return np.clip(0.5 + _CONSTANT_HARMONIC * np.nan_to_num(values), 0, 1)
     return None
+
+
+def _adds_to(face_colors: Floats, vertex_colors: Floats) -> bool:
+    """Whether only the faces are painted. MeshLab writes one colour for the elements that are not."""
+    return bool(np.ptp(face_colors, axis=0).any() and not np.ptp(vertex_colors, axis=0).any())
 
 
 def _uv(vertex: Columns, face: Columns, polygons: Polygons, faces: Indices) -> Floats | None:
@@ -153,10 +194,56 @@ def _uv(vertex: Columns, face: Columns, polygons: Polygons, faces: Indices) -> F
     return None if per_vertex is None or not len(faces) else per_vertex.take(faces, axis=0, mode="clip")
 
 
-def _texture_numbers(face: Columns, polygons: Polygons, n_textures: int) -> Indices | None:
+def _artec_uv(elements: dict[str, Columns], polygons: Polygons) -> tuple[Floats, Indices]:
+    """The (f, 3, 2) UVs, and the (p,) texture of each face or -1.
+
+    Each row gives a texture `tx` and the corners of the face `tn`. Artec's v points down.
+    """
+    rows, table = elements[_ARTEC_FACE], _stacked(elements.get(_ARTEC_VERTEX, {}), ("u", "v"))
+    owners, listed = _stacked(rows, ("tx", "tn")), rows.get("texture_vertex_indices")
+    if table is None or owners is None or listed is None:
+        raise Fault("its multi_texture elements lack some of u, v, tx, tn and texture_vertex_indices")
+    (textures, faces), corners = owners.astype(np.int64).T, listed.flat().astype(np.int64)
+    limits = (textures, 256), (faces, len(polygons.sizes)), (corners, len(table))
+    if any(((values < 0) | (values >= limit)).any() for values, limit in limits):
+        raise Fault(f"an index in its {_ARTEC_FACE} rows is out of range")
+    if (listed.sizes != polygons.sizes[faces]).any():
+        raise Fault(f"one of its {_ARTEC_FACE} rows has not as many corners as its face")
+    uv, numbers = np.full((polygons.sizes.sum(), 2), np.nan), np.full(len(polygons.sizes), -1)
+    uv[runs(run_starts(polygons.sizes)[faces], listed.sizes)] = table[corners] * (1, -1) + (0, 1)
+    numbers[faces] = textures
+    return polygons.on_triangles(uv), numbers
+
+
+def _artec_image(neighbours: Neighbours, stem: str, number: int) -> str:
+    """Artec names no images: they have the file's name and the texture's number."""
+    stems = [f"{stem}_{number}", *[stem] * (number == 0)]
+    names = [each + suffix for each in stems for suffix in _ARTEC_SUFFIXES]
+    return next(filter(neighbours.find, names), names[0])
+
+
+def _place_artec_images(shape: Shape, header: bytes, output: Output) -> list[Edit]:
+    """Give the images the output's name. If another file has it, the edit names them in comments."""
+    names, taken = [], False
+    for number, material in enumerate(shape.materials):
+        kind = image_type(material.texture) if material.texture else None
+        wanted = f"{output.path.stem}_{number}.{(kind or 'png').replace('jpeg', 'jpg')}"
+        names.append(output.place(wanted, material.texture) if material.texture else wanted)
+        taken |= names[-1] != wanted or _is_shadowed(output.path.with_name(wanted))
+    start = len(re.split(rb"(?<=[\r\n])[ \t]*element", header, maxsplit=1)[0])
+    comments = "".join(f"comment TextureFile {name}\n" for name in names)
+    return [Edit.single(start, start, os.fsencode(comments))] if taken else []
+
+
+def _is_shadowed(image: Path) -> bool:
+    """Whether a file that differs only in its suffix might be taken for the image."""
+    return any(image.with_suffix(each).exists() for each in _ARTEC_SUFFIXES if each != image.suffix)
+
+
+def _texture_numbers(numbers: np.ndarray | None, polygons: Polygons, n_textures: int) -> Indices | None:
     if not n_textures:
         return None
-    numbers = face["texnumber"].flat() if "texnumber" in face else np.zeros(len(polygons.sizes))
+    numbers = np.zeros(len(polygons.sizes)) if numbers is None else numbers
     return polygons.spread(np.where((numbers >= 0) & (numbers < n_textures), numbers.astype(np.int64), -1))
 
 

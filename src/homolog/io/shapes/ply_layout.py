@@ -90,11 +90,15 @@ class Column:
         )
 
     def replacing(self, values: Floats, *, widen: bool = False) -> list[Edit | Overwrite]:
-        """The edits that store new values. The type becomes double if it is an integer or `widen` is set."""
+        """The edits that store the new values that are not NaN.
+
+        The type becomes double if it is an integer or `widen` is set.
+        """
         old, words = self.property.type, self.body.words
-        if np.array_equal(values, self.flat()):
+        if ((values == self.flat()) | np.isnan(values)).all():
             return []
         new = np.dtype("f8").newbyteorder(old.byteorder) if widen or old.kind != "f" else old
+        values = np.where(np.isnan(values), self.flat(), values)
         if new == old and not words:
             return [Overwrite(self.starts, values.astype(new))]
         starts = self.starts

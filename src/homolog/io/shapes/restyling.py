@@ -9,6 +9,8 @@ from homolog.io.shapes.original import Original
 if TYPE_CHECKING:
     from homolog.io.shapes.gltf.skins import Skin
 
+_KEPT = ("missing", "colors", "uv", "materials", "face_materials", "name", "former_fingerprint")
+
 
 @dataclass(frozen=True, eq=False)
 class Relief(Material):
@@ -35,8 +37,8 @@ def restyled(shape: Shape, *, skin: "Skin | None" = None, **looks: Any) -> Shape
     record: dict[str, Any] = {"format": "", "content": b"", "changed": frozenset(), "skin": None}
     record |= vars(shape.original) if isinstance(shape.original, Original) else {}
     record |= {"changed": record["changed"].union(looks), "skin": skin or record["skin"]}
-    kept = {name: getattr(shape, name) for name in ("colors", "uv", "materials", "face_materials")}
-    return Shape(shape.vertices, shape.faces, **kept | looks, name=shape.name, original=Restyled(**record))
+    kept = {name: getattr(shape, name) for name in _KEPT}
+    return Shape(shape.vertices, shape.faces, **kept | looks, original=Restyled(**record))
 
 
 def has_relief(shape: Shape) -> bool:

@@ -7,15 +7,17 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Shape
-from homolog.geometry.vectors import area_vectors, unit
+from homolog.geometry.vectors import area_vectors, lengths, unit
 from homolog.io.companions import Output
 from homolog.io.faults import Fault, check_vertex_count, cut_short
 from homolog.io.shapes.edits import edited
-from homolog.io.shapes.original import Original, axes_comment
+from homolog.io.shapes.original import Original, as_loaded, axes_comment, extent, rounding_error
 from homolog.io.shapes.text import Words, split_words
 
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attributes", "<u2")])
 _TITLE_BYTES, _HEADER_BYTES = 80, 84
+# The most that rounding may move a vertex, as a share of the shape's size and of its usual edge.
+_ERROR_TO_SIZE, _ERROR_TO_EDGE = 1e-4, 0.05
 
 
 def read(content: bytes, path: Path) -> Shape:
@@ -31,7 +33,7 @@ def rewrite(shape: Shape, original: Original, output: Output) -> bytes:
         return _rewrite_text(shape, original.content)
     content = bytearray(original.content)
     facets = _facets(content)
-    if not np.array_equal(facets["corners"], shape.vertices[shape.faces]):
+    if not np.array_equal(as_loaded(facets["corners"].reshape(-1, 3), shape), shape.vertices):
         _store(shape, facets)
     return bytes(content)
 
@@ -45,10 +47,21 @@ def write(shape: Shape, output: Output) -> bytes:
 
 
 def _store(shape: Shape, facets: np.ndarray) -> None:
-    facets["corners"], facets["normal"] = (
-        shape.vertices.astype("<f4").take(shape.faces, axis=0),
-        _normals(shape),
-    )
+    _check_precision(shape)
+    facets["corners"] = shape.known_vertices.astype("<f4").take(shape.faces, axis=0)
+    facets["normal"] = _normals(shape)
+
+
+def _check_precision(shape: Shape) -> None:
+    """Refuse a shape so far from the origin that 32-bit numbers would spoil it."""
+    some = shape.faces[:: 1 + len(shape.faces) // 10_000]
+    edge = np.median(lengths(shape.vertices[some[:, 0]] - shape.vertices[some[:, 1]])) or np.inf
+    error = rounding_error(shape.vertices)
+    if error > min(_ERROR_TO_SIZE * extent(shape.vertices), _ERROR_TO_EDGE * edge):
+        raise Fault(
+            f"STL's 32-bit numbers would move vertices this far from the origin by up to {error:.2g}",
+            "save it as .ply, .obj or .glb",
+        )
 
 
 def _is_text(content: bytes) -> bool:
@@ -85,13 +98,13 @@ def _text_vertices(content: bytes) -> tuple[Words, Indices, Floats]:
 
 def _rewrite_text(shape: Shape, content: bytes) -> bytes:
     words, lines, before = _text_vertices(content)
-    if np.array_equal(before, shape.vertices):
+    if np.array_equal(as_loaded(before, shape), shape.vertices):
         return content
     facets = words.lines_starting(b"facet")
     has_normal = words.counts[facets] == len(["facet", "normal", "x", "y", "z"])
     normals = _normals(shape)[has_normal]
     edits = [
-        words.replacing(words.triples(lines, 1), before, shape.vertices),
+        words.replacing(words.triples(lines, 1), before, shape.known_vertices),
         words.replacing(words.triples(facets[has_normal], 2), np.full_like(normals, np.nan), normals),
     ]
     return edited(content, edits)

@@ -17,6 +17,8 @@ from homolog.io.shapes.edits import Edit, span_mask
 REST_OF_LINE = rb"(\S+(?:[ \t]+(?!#\s)\S+)*)"
 
 _SPACE = ord(" ")
+# How Microsoft's C library long printed what is no number, after any sign.
+MICROSOFT_NAN = re.compile(rb"1\.#(?i:IND|INF|QNAN|SNAN)\d*(?:e[-+]\d+)?")
 # Work on a block stays in the processor's cache and reuses its memory, which halves the time on large files.
 _BLOCK_BYTES, _BLOCK_LINES = 2**18, 2**13
 
@@ -107,8 +109,8 @@ class Words:
             raise self._fault(lines[holds.argmin()], cause)
 
     def replacing(self, words: Indices, old: Floats, new: Floats) -> Edit:
-        """The edit that writes `new` numbers over those words whose `old` value differs."""
-        changed = old != new
+        """The edit that writes `new` numbers, unless NaN, over the words whose `old` value differs."""
+        changed = (old != new) & ~np.isnan(new)
         words, pieces = words[changed], repr(new[changed].tolist()).encode()[1:-1].split(b", ")
         return Edit(self.starts[words], self.ends[words], pieces[: len(words)])
 
@@ -127,7 +129,7 @@ class Words:
 
 def split_words(content: bytes) -> Words:
     """Index a text in which `#` starts a comment and a backslash at the end of a line continues it."""
-    chars = np.append(np.frombuffer(content, np.uint8), np.uint8(_SPACE))
+    chars = np.append(np.frombuffer(_with_plain_nans(content), np.uint8), np.uint8(_SPACE))
     if content.startswith(codecs.BOM_UTF8):
         chars[: len(codecs.BOM_UTF8)] = _SPACE
     for mark, ignored in ((b"#", rb"#[^\r\n]*"), (b"\\", rb"\\[ \t]*\r?\n")):
@@ -148,6 +150,13 @@ def split_words(content: bytes) -> Words:
     return Words(
         content, chars, spans[::2], spans[1::2], (words_so_far - counts)[counts > 0], counts[counts > 0]
     )
+
+
+def _with_plain_nans(content: bytes) -> bytes:
+    """The text, with Microsoft's words for what is no number in C's own spelling and at the same length."""
+    if b"#" not in content or b".#" not in content:  # the first search is many times as fast
+        return content
+    return MICROSOFT_NAN.sub(lambda word: b"nan(".ljust(len(word[0]) - 1, b"_") + b")", content)
 
 
 def parsed(text: bytes, count: int, dtype: type) -> np.ndarray | None:

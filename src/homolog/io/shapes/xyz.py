@@ -13,8 +13,8 @@ from homolog.io.faults import Fault
 from homolog.io.shapes.colors import byte_colors, unit_colors
 from homolog.io.shapes.edits import Edit, edited
 from homolog.io.shapes.normals import vertex_normals
-from homolog.io.shapes.original import Original, axes_comment
-from homolog.io.shapes.text import formatted, split_words
+from homolog.io.shapes.original import Original, as_loaded, axes_comment
+from homolog.io.shapes.text import MICROSOFT_NAN, formatted, split_words
 from homolog.tables import Table, counts_rows, decode, encode, is_number, parse_table, split_cells, with_cells
 
 
@@ -26,12 +26,9 @@ class _Columns:
 
 
 def read(content: bytes, path: Path) -> Shape:
-    table = parse_table(content, path)
+    table = parse_table(_with_plain_nans(content), path)
     values = _values(table)
     columns = _columns(table, values)
-    finite = np.isfinite(values[:, columns.position]).all(axis=1)
-    if not finite.all():
-        raise table.fault(int(finite.argmin()), "holds a position that is NaN or infinite")
     return Shape(
         values[:, columns.position],
         colors=unit_colors(values[:, columns.color]) if columns.color else None,
@@ -41,18 +38,21 @@ def read(content: bytes, path: Path) -> Shape:
 
 
 def rewrite(shape: Shape, original: Original, output: Output) -> bytes:
-    table = parse_table(original.content, shape.name)
+    content = _with_plain_nans(original.content)
+    table = parse_table(content, shape.name)
     old = _values(table)
     columns, new = _columns(table, old), old.copy()
-    new[:, columns.position] = shape.vertices
+    new[:, columns.position] = shape.known_vertices
     if columns.normal:
-        new[:, columns.normal] = vertex_normals(old[:, columns.normal], old[:, columns.position], shape)
-    changed = (new != old) & ~np.isnan(old)
+        new[:, columns.normal] = vertex_normals(
+            old[:, columns.normal], as_loaded(old[:, columns.position], shape), shape
+        )
+    changed = (new != old) & ~np.isnan(old) & ~np.isnan(new)
     sample = [cell for line in table.lines[:100] if '"' not in line for cell in split_cells(line)]
     mark = "," if "," in "".join(sample) else "."
-    if mark == "." and (edit := _plain_edit(original.content, old, np.where(changed, new, old))):
-        return edited(original.content, [edit])
-    lines = decode(original.content).splitlines(keepends=True)
+    if mark == "." and (edit := _plain_edit(content, old, np.where(changed, new, old))):
+        return edited(content, [edit])
+    lines = decode(content).splitlines(keepends=True)
     for row in np.flatnonzero(changed.any(axis=1)).tolist():
         texts = {
             column: _spelt(value, mark)
@@ -66,8 +66,14 @@ def rewrite(shape: Shape, original: Original, output: Output) -> bytes:
 
 def write(shape: Shape, output: Output) -> bytes:
     if shape.colors is None:
-        return axes_comment(shape) + formatted("%r %r %r\n", shape.vertices)
-    return axes_comment(shape) + formatted("%r %r %r %d %d %d\n", shape.vertices, byte_colors(shape.colors))
+        return axes_comment(shape) + formatted("%r %r %r\n", shape.known_vertices)
+    return axes_comment(shape) + formatted(
+        "%r %r %r %d %d %d\n", shape.known_vertices, byte_colors(shape.colors)
+    )
+
+
+def _with_plain_nans(content: bytes) -> bytes:
+    return MICROSOFT_NAN.sub(b"nan", content) if b"#" in content else content
 
 
 def _plain_edit(content: bytes, old: Floats, new: Floats) -> Edit | None:
@@ -75,7 +81,7 @@ def _plain_edit(content: bytes, old: Floats, new: Floats) -> Edit | None:
     words = split_words(content.translate(bytes.maketrans(b",;", b"  ")))
     lines = np.arange(len(words.first))[-len(old) :]
     with suppress(Fault):
-        if np.array_equal(words.numbers(lines), old.ravel()):
+        if np.array_equal(words.numbers(lines), old.ravel(), equal_nan=True):
             return words.replacing(words.first[lines[0]] + np.arange(old.size), old.ravel(), new.ravel())
     return None
 
@@ -99,6 +105,8 @@ def _columns(table: Table, values: Floats) -> _Columns:
     if position := table.find("xyz"):
         return _Columns(position, table.find(("nx", "ny", "nz")), table.find("rgb", ("red", "green", "blue")))
     first = int(width % 3 == 1 and counts_rows(values[:, 0]))
+    whole = np.isfinite(values).all(axis=1)
+    values = values[whole] if whole.any() else values
     rest = first + 3
     if (width - rest) % 3 == 1 and np.ptp(values[:, -1]) > 0:
         rest += 1  # a scanner's intensity comes before the colour; a constant last column is opacity

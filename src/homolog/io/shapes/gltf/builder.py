@@ -9,9 +9,11 @@ from homolog.arrays import Floats, Indices, Mask
 from homolog.geometry.shape import Material, Shape
 from homolog.io.companions import image_type
 from homolog.io.faults import Fault
+from homolog.io.shapes.colors import linear_from_srgb
 from homolog.io.shapes.gltf.document import Document, Json
+from homolog.io.shapes.gltf.materials import HIDDEN_COLORS
 from homolog.io.shapes.gltf.scene import POINTS
-from homolog.io.shapes.original import RAS_MARK, fits_single_precision, is_ras
+from homolog.io.shapes.original import RAS_MARK, is_ras, local_origin
 
 
 def build(shape: Shape) -> Document:
@@ -23,14 +25,17 @@ def build(shape: Shape) -> Document:
     faces, corners = shape.faces.copy(), np.empty((0, 3, 2)) if shape.uv is None else shape.uv[mapped]
     sources, faces[mapped], uv = split_at_seams(len(shape.vertices), faces[mapped], corners)
     # Positions are 32-bit, so a shape far from the origin keeps its detail only if its node carries it there.
-    origin = np.zeros(3) if fits_single_precision(shape.vertices) else shape.vertices.mean(axis=0)
+    origin = local_origin(shape.vertices)
     attributes = {"POSITION": document.add_attribute(shape.vertices[sources] - origin)}
     if shape.colors is not None:
-        attributes["COLOR_0"] = document.add_attribute(np.clip(shape.colors[sources], 0, 1))
+        attributes["COLOR_0"] = document.add_attribute(linear_from_srgb(shape.colors[sources]))
     if mapped.any():
         attributes["TEXCOORD_0"] = document.add_attribute(uv * [1, -1] + [0, 1])
     for material in shape.materials:
-        document.add("materials", material_entry(document, material))
+        overruled = shape.colors is not None and not material.texture  # its colour would tint the vertices'
+        document.add(
+            "materials", material_entry(document, replace(material, color=None) if overruled else material)
+        )
     primitives = _primitives(document, shape, faces, mapped, attributes)
     node: Json = {"mesh": document.add("meshes", {"primitives": primitives})}
     document.add("nodes", node | ({"translation": origin.tolist()} if origin.any() else {}))
@@ -75,7 +80,10 @@ def _primitives(
         own = {name: index for name, index in attributes.items() if mapped[first] or name != "TEXCOORD_0"}
         primitive = {"attributes": own, "indices": document.add_indices(faces[kinds == kinds[first]])}
         number = int(materials[first])
-        if number >= 0 and shape.materials[number].texture and not mapped[first]:  # glTF forbids that
+        textured = number >= 0 and bool(shape.materials[number].texture)
+        if textured and mapped[first] and "COLOR_0" in own:
+            own[HIDDEN_COLORS] = own.pop("COLOR_0")
+        if textured and not mapped[first]:  # glTF forbids that
             number = document.add(
                 "materials", material_entry(document, replace(shape.materials[number], texture=None))
             )
@@ -86,7 +94,7 @@ def _primitives(
 def material_entry(document: Document, material: Material) -> Json:
     surface: Json = {"metallicFactor": 0}
     if material.color is not None:
-        surface["baseColorFactor"] = [*np.clip(material.color, 0.0, 1.0).tolist(), 1.0]
+        surface["baseColorFactor"] = [*linear_from_srgb(material.color).tolist(), 1.0]
     if material.texture:
         surface["baseColorTexture"] = texture_link(document, material.texture)
     return {"name": material.name, "pbrMetallicRoughness": surface}

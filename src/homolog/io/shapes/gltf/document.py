@@ -15,18 +15,19 @@ from homolog.arrays import Floats
 from homolog.files import unpacking_limit
 from homolog.io.companions import Output
 from homolog.io.faults import Fault, cut_short
+from homolog.io.shapes.gltf import draco
 
 Json: TypeAlias = dict[str, Any]
 
 _UNSIGNED_SHORT, _FLOAT = 5123, 5126
 _COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16, "MAT3": 9, "MAT2": 4}
 _VERTEX_TARGET, _INDEX_TARGET = 34962, 34963
 # Extensions that leave positions and faces as the core format has them. Others must not be required.
 _HARMLESS = re.compile(
-    r"[A-Z0-9]+_(materials?_|texture|lights_|techniques?_|xmp|audio|anim|mesh_quantization)"
+    r"[A-Z0-9]+_(materials?_|texture|lights_|techniques?_|xmp|audio|anim|mesh_quantization|draco_mesh_compression)"
 )
-_COMPRESSIONS = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
+_COMPRESSIONS = {"EXT_meshopt_compression", "KHR_meshopt_compression"}
 _BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf")
 
 
@@ -34,17 +35,17 @@ _BUFFER_SUFFIXES = (".bin", ".glbin", ".glbuf")
 class Document:
     """The JSON tree, and all its buffers joined into one.
 
-    `external` says that a buffer had its own file, and `text_bytes` is the length of the JSON that was read.
+    `external` says that a buffer had its own file, and `file_bytes` is the size of all that was read.
     """
 
     tree: Json
     blob: bytearray = field(default_factory=bytearray)
     external: bool = False
-    text_bytes: int = 0
+    file_bytes: int = 0
 
     def check_unpacked(self, size: int) -> None:
         """Refuse to make `size` bytes of arrays from a file that is far smaller."""
-        if size > (limit := unpacking_limit(self.text_bytes + len(self.blob))):
+        if size > (limit := unpacking_limit(self.file_bytes)):
             cause = f"its scene unpacks to over {limit >> 20:,} MB, the limit for a file of its size"
             raise Fault(cause, "export only the mesh that you need")
 
@@ -100,15 +101,32 @@ class Document:
         layout = {"componentType": 5125, "count": indices.size, "type": "SCALAR"}
         return self.add("accessors", {"bufferView": view, **layout})
 
-    def replace_attribute(self, index: int, values: Floats) -> int:
-        """Store (n, 3) values over an accessor's, or in a new one if it cannot take them. Give its index."""
+    def add_sparse(self, values: Floats) -> int:
+        """A new accessor that stores only those of the (n, 3) values that are not zero."""
+        rows = np.flatnonzero(values.any(axis=1) | (np.arange(len(values)) == 0))  # it must have one
+        sparse = {
+            "count": len(rows),
+            "indices": {"bufferView": self.add_view(rows.astype("<u4").tobytes()), "componentType": 5125},
+            "values": {"bufferView": self.add_view(values[rows].astype("<f4").tobytes())},
+        }
+        layout = {"componentType": _FLOAT, "count": len(values), "type": f"VEC{values.shape[1]}"}
+        return self.add("accessors", layout | {"sparse": sparse} | _bounds(values))
+
+    def row_bytes(self, index: int) -> int:
         accessor = self.tree["accessors"][index]
-        if accessor["componentType"] != _FLOAT or "sparse" in accessor or "bufferView" not in accessor:
-            return self.add_attribute(values)
-        self._stored(accessor, np.dtype("<f4"), *values.shape)[:] = values
-        if "min" in accessor:
+        return np.dtype(_COMPONENTS[accessor["componentType"]]).itemsize * _WIDTHS[accessor["type"]]
+
+    def is_plain(self, index: int) -> bool:
+        """Whether an accessor's values all lie in its buffer view, as floats."""
+        accessor = self.tree["accessors"][index]
+        return accessor["componentType"] == _FLOAT and "sparse" not in accessor and "bufferView" in accessor
+
+    def overwrite(self, index: int, values: Floats) -> None:
+        """Store (count, width) values over those of a plain accessor."""
+        accessor = self.tree["accessors"][index]
+        self._stored(accessor, np.dtype("<f4"), accessor["count"], _WIDTHS[accessor["type"]])[:] = values
+        if "min" in accessor or "max" in accessor:
             accessor.update(_bounds(values))
-        return index
 
     def serialized(self, output: Output) -> bytes:
         """The file's content: GLB or JSON, as the output's suffix says."""
@@ -162,7 +180,10 @@ def parse(content: bytes, fetch: Callable[[str], bytes | None]) -> Document:
             raise Fault("a buffer view does not fit its buffer")
         view.update(buffer=0, byteOffset=starts[data] + offset)
     external = any(not (each.get("uri") or "data:").startswith("data:") for each in buffers)
-    return Document(tree, blob, external, len(chunks[b"JSON"]))
+    document = Document(tree, blob, external, len(chunks[b"JSON"]) + len(blob))
+    if draco.EXTENSION in (*tree.get("extensionsUsed", ()), *tree.get("extensionsRequired", ())):
+        draco.decompress(document)
+    return document
 
 
 def _check_support(tree: Json) -> None:

@@ -10,12 +10,16 @@ from homolog.arrays import Floats, Indices
 from homolog.geometry.mesh import unit
 from homolog.geometry.shape import Material, Shape
 from homolog.io.companions import Output
-from homolog.io.faults import Fault
 from homolog.io.shapes import gltf
+from homolog.io.shapes.colors import linear_from_srgb
 from homolog.io.shapes.gltf.builder import build, material_entry, split_at_seams, texture_link
 from homolog.io.shapes.gltf.document import Document, Json
-from homolog.io.shapes.gltf.scene import TRIANGLES, Part, parts_of
+from homolog.io.shapes.gltf.materials import HIDDEN_COLORS, color_slots
+from homolog.io.shapes.gltf.moving import separate_instances
+from homolog.io.shapes.gltf.nodes import local_matrix
+from homolog.io.shapes.gltf.scene import TRIANGLES, Part, applied, inverse, parts_of, placed
 from homolog.io.shapes.gltf.skins import Skin, add_skeleton, skin_attributes
+from homolog.io.shapes.original import local_origin
 from homolog.io.shapes.restyling import Relief, Restyled, has_relief
 from homolog.io.shapes.tangents import corner_tangents, smooth_normals
 
@@ -31,32 +35,35 @@ def write(shape: Shape, output: Output) -> bytes:
         document, changed = build(Shape(shape.vertices, shape.faces, original=record)), _EVERYTHING
     else:
         return gltf.write(shape, output)
-    if not document.tree.get("nodes"):
-        raise Fault(f"{shape.name} has no scene", "export that file again with one")
-    gltf.separate_instances(document)
+    separate_instances(document)
     on_vertices = skin_attributes(record.skin) if record.skin else {}
     if "colors" in changed and shape.colors is not None:
-        on_vertices["COLOR_0"] = np.clip(shape.colors, 0, 1)
-    dropped = ("COLOR_0",) * ("colors" in changed) + ("JOINTS_", "WEIGHTS_") * bool(record.skin)
+        on_vertices["COLOR_0"] = linear_from_srgb(shape.colors)
+    dropped = ("COLOR_0", HIDDEN_COLORS) * ("colors" in changed) + ("TANGENT",) * ("uv" in changed)
     on_corners, materials = _corner_values(shape, changed), _materials(document, shape, changed)
+    if record.skin:
+        _rig(document, record.skin, local_origin(shape.vertices))
     first = 0
-    for part in parts_of(document.tree):
+    for part in parts_of(document):
         count = sum(len(part.triangles(document, each)) for each in part.primitives)
         faces, first = slice(first, first + count), first + count
-        for primitive in part.primitives:
-            kept = {
-                name: index for name, index in primitive["attributes"].items() if not name.startswith(dropped)
-            }
-            primitive["attributes"] = kept
-        own_corners = {
-            name: _moved(name, values[faces], np.linalg.inv(part.matrix))
-            for name, values in on_corners.items()
-        }
+        back = inverse(part.frames(document))
+        if back.ndim == 3:
+            back = back[shape.faces[faces] - part.rows.start]
+        _drop(part, dropped)
+        own_corners = {name: _moved(name, values[faces], back) for name, values in on_corners.items()}
         own_vertices = {name: values[part.rows] for name, values in on_vertices.items()}
         _restyle(document, part, own_vertices, own_corners, None if materials is None else materials[faces])
-    if record.skin:
-        _rig(document, record.skin)
     return document.serialized(output)
+
+
+def _drop(part: Part, prefixes: tuple[str, ...]) -> None:
+    """Remove the attributes whose names start so, from the primitives and their morph targets."""
+    for primitive in part.primitives:
+        for table in (primitive["attributes"], *primitive.get("targets", [])):
+            names = [name for name in table if name.startswith(prefixes)]
+            for name in names if len(names) < len(table) else ():  # a target may not be empty
+                del table[name]
 
 
 def _corner_values(shape: Shape, changed: frozenset[str]) -> dict[str, Floats]:
@@ -86,29 +93,31 @@ def _materials(document: Document, shape: Shape, changed: frozenset[str]) -> Ind
 def _material(document: Document, material: Material, old: Json | None) -> Json:
     """The entry for a material. One that the file had keeps its other maps, and where it reads its UVs."""
     entry = copy.deepcopy(old) or material_entry(document, replace(material, texture=None))
-    surface = entry.setdefault("pbrMetallicRoughness", {})
-    reading = surface.get("baseColorTexture", {})
-    if material.texture:
-        surface["baseColorTexture"] = reading | texture_link(document, material.texture)
-    opacity = surface.get("baseColorFactor", [1.0])[-1]
-    surface["baseColorFactor"] = [*np.clip(material.color or (1, 1, 1), 0.0, 1.0).tolist(), opacity]
+    entry.setdefault("pbrMetallicRoughness", {})
+    slots = color_slots(entry)
+    reading = slots[0][0].get(slots[0][2], {})
+    link = texture_link(document, material.texture) if material.texture else None
+    for table, factor, texture in slots:
+        table.update({texture: reading | link} if link else {})
+        table[factor] = [
+            *linear_from_srgb(material.color or (1, 1, 1)).tolist(),
+            table.get(factor, [1.0])[-1],
+        ]
     if isinstance(material, Relief):
         entry["normalTexture"] = reading | texture_link(document, material.normal_map)
     return entry
 
 
 def _moved(name: str, values: Floats, matrix: Floats, *, is_offset: bool = False) -> Floats:
-    """An attribute's (..., k) values after a (4, 4) transform. A morph target's are offsets."""
-    linear = matrix[:3, :3]
+    """An attribute's (..., k) values after one (4, 4) transform or one each. A morph target's are offsets."""
     if name == "POSITION":
-        return values @ linear.T + (0 if is_offset else matrix[:3, 3])
+        return (applied if is_offset else placed)(matrix, values)
     if name not in ("NORMAL", "TANGENT"):
         return values
-    size = abs(np.linalg.det(linear)) ** (1 / 3)
-    turned = values[..., :3] @ (np.linalg.inv(linear / size) if name == "NORMAL" else linear.T / size)
-    return np.concatenate(
-        [turned if is_offset else unit(turned), values[..., 3:] * np.sign(np.linalg.det(linear))], axis=-1
-    )
+    volume = np.linalg.det(matrix[..., :3, :3])[..., None]
+    linear = matrix[..., :3, :3] / np.abs(volume[..., None]) ** (1 / 3)
+    turned = applied(inverse(linear).swapaxes(-1, -2) if name == "NORMAL" else linear, values[..., :3])
+    return np.concatenate([turned if is_offset else unit(turned), values[..., 3:] * np.sign(volume)], axis=-1)
 
 
 def _restyle(
@@ -141,11 +150,7 @@ def _restyle(
             document.array(index)[sources].astype(np.uint16 if "JOINTS" in name else float)
         )
 
-    mesh = next(
-        mesh
-        for mesh in document.tree["meshes"]
-        if any(each is part.primitives[0] for each in mesh["primitives"])
-    )
+    mesh = document.tree["meshes"][document.tree["nodes"][part.node]["mesh"]]
     start = 0
     for primitive, old_faces in zip(part.primitives, triangles, strict=True):
         rows, start = slice(start, start + len(old_faces)), start + len(old_faces)
@@ -179,26 +184,30 @@ def _by_material(document: Document, primitive: Json, faces: Indices, materials:
     ]
 
 
-def _rig(document: Document, skin: Skin) -> None:
-    """Bind every mesh to the skeleton. A skinned mesh ignores its node, so it takes in that transform."""
-    tree = document.tree
-    for part in parts_of(tree):
-        if not np.array_equal(part.matrix, np.eye(4)):
-            _flatten(document, part)
-    shown = {id(each) for part in parts_of(tree) for each in part.primitives}
-    roots = []
-    for node in list(tree["nodes"]):
+def _rig(document: Document, skin: Skin, origin: Floats) -> None:
+    """Give every mesh the skeleton, but no weights yet, with its positions stored from the (3,) `origin`.
+
+    A skinned mesh ignores its node, so it takes in that transform, or the pose of the skin that it had.
+    """
+    tree, parts = document.tree, parts_of(document)
+    for part in parts:
+        frames = local_matrix({"translation": -origin}) @ part.frames(document)
+        if not np.array_equal(frames, np.eye(4)):
+            _flatten(document, part, frames)
+        _drop(part, ("JOINTS_", "WEIGHTS_"))
+    for node in tree["nodes"]:
         node.pop("skin", None)
-        if "mesh" in node and any(id(each) in shown for each in tree["meshes"][node["mesh"]]["primitives"]):
-            moved = {key: node.pop(key) for key in ("name", "mesh", "weights") if key in node}
-            roots.append(document.add("nodes", moved | {"skin": 0}))
-    tree.update(scene=0, scenes=[{"nodes": [*roots, add_skeleton(document, skin)]}])
+    roots = []
+    for node in (tree["nodes"][index] for index in dict.fromkeys(part.node for part in parts)):
+        moved = {key: node.pop(key) for key in ("name", "mesh", "weights") if key in node}
+        roots.append(document.add("nodes", moved | {"skin": 0}))
+    tree.update(scene=0, scenes=[{"nodes": [*roots, add_skeleton(document, skin, origin)]}])
 
 
-def _flatten(document: Document, part: Part) -> None:
+def _flatten(document: Document, part: Part, frames: Floats) -> None:
     @cache
     def moved(name: str, index: int, is_offset: bool) -> int:
-        return document.add_attribute(_moved(name, document.array(index), part.matrix, is_offset=is_offset))
+        return document.add_attribute(_moved(name, document.array(index), frames, is_offset=is_offset))
 
     for primitive in part.primitives:
         if np.linalg.det(part.matrix) < 0 and len(faces := part.triangles(document, primitive)):

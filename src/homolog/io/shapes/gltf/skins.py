@@ -10,10 +10,18 @@ from homolog.arrays import Floats, Indices
 from homolog.geometry.shape import Shape
 from homolog.io.faults import Fault, blamed_on
 from homolog.io.shapes.gltf.document import Document, Json, parse
-from homolog.io.shapes.gltf.scene import local_matrix, parts_of, world_matrices
+from homolog.io.shapes.gltf.nodes import (
+    POSE,
+    ancestors,
+    closest_pose,
+    local_matrix,
+    parent_nodes,
+    rest_pose,
+    world_matrices,
+)
+from homolog.io.shapes.gltf.scene import Part, inverse, parts_of
 from homolog.io.shapes.original import Original
 
-_POSE = ("translation", "rotation", "scale")
 _CUBIC = "CUBICSPLINE"  # whose keys have three rows each: a tangent, the value and a tangent
 
 
@@ -46,22 +54,38 @@ def read_skin(shape: Shape) -> Skin | None:
     if not isinstance(original, Original) or original.format != "gltf":
         return None
     with blamed_on(shape.name):
-        document = parse(original.content, original.companions.get)
-        tree = document.tree
-        world = world_matrices(tree, tree.get("nodes", []))  # in which parents come first
-        skinned = [tree["nodes"][node] for node in world if {"skin", "mesh"} <= tree["nodes"][node].keys()]
-        if not skinned:
-            return None
-        binds: dict[int, Floats] = {}
-        for node in skinned:
-            binds = _binds(document, tree["skins"][node["skin"]]) | binds
-        joints = [node for node in world if node in binds]
-        if len(joints) < len(binds):
-            raise Fault("some of its joints are not in its scene")
-        weights, influences = _weights(document, skinned, joints)
-        bones = np.array([binds[node] for node in joints])
-        frame = bones[0] @ np.linalg.inv(world[joints[0]])
-        return Skin(document, np.array(joints), _parents(tree, joints), weights, influences, bones, frame)
+        skin = skin_of(parse(original.content, original.companions.get))
+        if skin and not skin.weights.nnz:
+            raise Fault("its skin has no usable weights")
+        return skin
+
+
+def skin_of(document: Document) -> Skin | None:
+    """The skins of a document's scene, joined into one, in the pose that its nodes rest in."""
+    tree, parts = document.tree, parts_of(document)
+    members = {
+        joint
+        for skin in {part.skin for part in parts}
+        if skin is not None
+        for joint in tree["skins"][skin]["joints"]
+    }
+    if not members:
+        return None
+    world = {node: matrix for node, matrix in world_matrices(tree["nodes"]).items() if node in members}
+    bones, above = {node: bone for bone, node in enumerate(world)}, parent_nodes(tree["nodes"])
+    parents = [
+        next((bones[node] for node in ancestors(above, joint) if node in bones), -1) for joint in bones
+    ]
+    weights, influences = _weights(document, parts, bones)
+    return Skin(
+        document,
+        np.array([*bones]),
+        np.array(parents),
+        weights,
+        influences,
+        np.array([*world.values()]),
+        np.eye(4),
+    )
 
 
 def strongest(weights: sparse.csr_array, count: int) -> tuple[Indices, Floats]:
@@ -90,20 +114,21 @@ def skin_attributes(skin: Skin) -> dict[str, np.ndarray]:
     }
 
 
-def add_skeleton(document: Document, skin: Skin) -> int:
-    """Make the skin, with its nodes and animations, the document's only one. Give its root node."""
+def add_skeleton(document: Document, skin: Skin, origin: Floats) -> int:
+    """Make the skin, with its nodes and animations, the document's only one. Give its root node.
+
+    The positions that it is to hold are stored from the (3,) `origin`.
+    """
     source, wanted = skin.document.tree, dict(zip(skin.joints.tolist(), skin.bones, strict=True))
-    above = _parent_nodes(source)
-    needed = {node for joint in wanted for node in (joint, *_ancestors(above, joint))}
-    root = document.add(
-        "nodes", {"name": "rig", **_pose(skin.frame, np.linalg.norm(skin.frame[:3, :3], axis=0))}
-    )
+    above = parent_nodes(source["nodes"])
+    needed = {node for joint in wanted for node in (joint, *ancestors(above, joint))}
+    root = document.add("nodes", {"name": "rig", **closest_pose(skin.frame)})
     nodes, numbers = document.tree["nodes"], {-1: root}
     world = {-1: local_matrix(nodes[root])}
-    for old in (node for node in world_matrices(source, source["nodes"]) if node in needed):
-        parent, rest = above.get(old, -1), _rest(source["nodes"][old])
+    for old in (node for node in world_matrices(source["nodes"]) if node in needed):
+        parent, rest = above.get(old, -1), rest_pose(source["nodes"][old])
         pose = (
-            _pose(np.linalg.solve(world[parent], wanted[old]), np.array(rest["scale"]))
+            closest_pose(inverse(world[parent]) @ wanted[old], np.array(rest["scale"]))
             if old in wanted
             else rest
         )
@@ -112,9 +137,8 @@ def add_skeleton(document: Document, skin: Skin) -> int:
         )
         nodes[numbers[parent]].setdefault("children", []).append(numbers[old])
         world[old] = world[parent] @ local_matrix(pose)
-    inverses = np.array([np.linalg.inv(world[joint]) for joint in wanted])
-    inverses[:, 3] = (0, 0, 0, 1)
-    matrices = document.add_array(inverses.transpose(0, 2, 1).reshape(-1, 16))
+    shift = local_matrix({"translation": origin})
+    matrices = add_inverse_binds(document, inverse(np.array([world[joint] for joint in wanted])) @ shift)
     document.tree["skins"] = [
         {"joints": [numbers[joint] for joint in wanted], "inverseBindMatrices": matrices}
     ]
@@ -125,76 +149,30 @@ def add_skeleton(document: Document, skin: Skin) -> int:
     return root
 
 
-def _binds(document: Document, skin: Json) -> dict[int, Floats]:
-    if "inverseBindMatrices" not in skin:
-        return dict.fromkeys(skin["joints"], np.eye(4))
-    inverses = document.array(skin["inverseBindMatrices"]).reshape(-1, 4, 4).transpose(0, 2, 1)
-    return dict(zip(skin["joints"], np.linalg.inv(inverses[: len(skin["joints"])]), strict=True))
+def add_inverse_binds(document: Document, matrices: Floats) -> int:
+    """A new accessor for (b, 4, 4) matrices, whose last rows must be exact."""
+    columns = matrices.transpose(0, 2, 1).copy()
+    columns[:, :, 3] = (0, 0, 0, 1)
+    return document.add_array(columns.reshape(-1, 16))
 
 
-def _weights(document: Document, skinned: list[Json], joints: list[int]) -> tuple[sparse.csr_array, int]:
-    tree, parts = document.tree, parts_of(document.tree)
-    skins = {
-        id(each): node["skin"] for node in skinned for each in tree["meshes"][node["mesh"]]["primitives"]
-    }
-    weights, most = sparse.csr_array((parts[-1].rows.stop, len(joints))), 0
-    for part in parts:
-        if id(part.primitives[0]) not in skins:
-            continue
-        attributes, members = (
-            part.primitives[0]["attributes"],
-            tree["skins"][skins[id(part.primitives[0])]]["joints"],
-        )
-        columns = np.array([joints.index(node) for node in members])
-        rows = np.repeat(np.arange(part.rows.start, part.rows.stop), 4)
-        sets = sum(name.startswith("JOINTS_") for name in attributes)
-        for number in range(sets):
-            bones, shares = (
-                document.array(attributes[f"{name}_{number}"]).ravel() for name in ("JOINTS", "WEIGHTS")
-            )
-            held = shares > 0
-            weights += sparse.csr_array((shares[held], (rows[held], columns[bones[held]])), weights.shape)
-        most = max(most, 4 * sets)
-    if not weights.nnz or not np.isfinite(weights.data).all():
-        raise Fault("its skin has no usable weights")
-    return weights, most
+def shifted_keys(document: Document, sampler: Json, shift: Floats) -> Floats:
+    """The output of a sampler of translations, with a (3,) shift."""
+    values = document.array(sampler["output"])
+    values[slice(1, None, 3) if sampler.get("interpolation") == _CUBIC else slice(None)] += shift
+    return values
 
 
-def _parent_nodes(tree: Json) -> dict[int, int]:
-    return {child: number for number, node in enumerate(tree["nodes"]) for child in node.get("children", [])}
-
-
-def _ancestors(above: dict[int, int], node: int) -> list[int]:
-    """Nearest first."""
-    line: list[int] = []
-    while node in above and len(line) <= len(above):
-        line.append(node := above[node])
-    return line
-
-
-def _parents(tree: Json, joints: list[int]) -> Indices:
-    above, bones = _parent_nodes(tree), {node: bone for bone, node in enumerate(joints)}
-    return np.array(
-        [next((bones[node] for node in _ancestors(above, joint) if node in bones), -1) for joint in joints]
-    )
-
-
-def _rest(node: Json) -> Json:
-    matrix = local_matrix(node)
-    sizes = np.linalg.norm(matrix[:3, :3], axis=0)
-    return _pose(matrix, np.array(node.get("scale", sizes), float))
-
-
-def _pose(matrix: Floats, scale: Floats) -> Json:
-    """The translation and rotation that, with that scale or its mirror image, come closest to a matrix."""
-    from scipy.spatial.transform import Rotation
-
-    if np.linalg.det(matrix[:3, :3] * scale) < 0:
-        scale = scale * (-1, 1, 1)
-    left, _, right = np.linalg.svd(matrix[:3, :3] * np.sign(scale))
-    left[:, 2] *= np.sign(np.linalg.det(left @ right))
-    values = matrix[:3, 3], Rotation.from_matrix(left @ right).as_quat(), scale
-    return {name: value.tolist() for name, value in zip(_POSE, values, strict=True)}
+def _weights(document: Document, parts: list[Part], bones: dict[int, int]) -> tuple[sparse.csr_array, int]:
+    """The (n, b) weights, given the bone of each joint's node; and the most that one vertex has."""
+    entries, most = [], 0
+    for part in (each for each in parts if each.skin is not None):
+        joints, shares = part.influences(document)
+        columns = np.array([bones[node] for node in document.tree["skins"][part.skin]["joints"]])
+        held, most = shares > 0, max(most, shares.shape[1])
+        entries.append((shares[held], part.rows.start + held.nonzero()[0], columns[joints[held]]))
+    shares, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+    return sparse.csr_array((shares, (rows, columns)), (parts[-1].rows.stop, len(bones))), most
 
 
 def _animation(document: Document, skin: Skin, animation: Json, numbers: dict[int, int]) -> Json:
@@ -210,21 +188,19 @@ def _animation(document: Document, skin: Skin, animation: Json, numbers: dict[in
 
     for channel in animation["channels"]:
         node, path = channel["target"].get("node"), channel["target"]["path"]
-        if node not in numbers or path not in _POSE:
+        if node not in numbers or path not in POSE:
             continue
         sampler = copy.copy(animation["samplers"][channel["sampler"]])
         values = source.array(sampler["output"])
         if sampler["input"] not in times:
             times[sampler["input"]] = document.add_array(source.array(sampler["input"]))
         if path == "translation":
-            keys = values[1::3] if sampler.get("interpolation") == _CUBIC else values
-            keys += np.subtract(
-                document.tree["nodes"][numbers[node]][path], _rest(source.tree["nodes"][node])[path]
-            )
+            new, old = document.tree["nodes"][numbers[node]], rest_pose(source.tree["nodes"][node])
+            values = shifted_keys(source, sampler, np.subtract(new[path], old[path]))
         add(node, path, sampler | {"input": times[sampler["input"]]}, values)
         unturned -= {node} if path == "rotation" else set()
     for node in sorted(unturned) if times else ():  # these must leave the shape's pose for the animation's
-        rotation = _rest(source.tree["nodes"][node])["rotation"]
+        rotation = rest_pose(source.tree["nodes"][node])["rotation"]
         if abs(np.dot(rotation, document.tree["nodes"][numbers[node]]["rotation"])) < 1 - 1e-9:
             add(node, "rotation", {"input": document.add_array(np.zeros((1, 1)))}, np.array([rotation]))
     return result
