@@ -13,7 +13,6 @@ from random import Random
 import numpy as np
 from PIL import Image
 
-from homolog.batch.pair_list import read_pair_list
 from homolog.batch.settings import BatchSettings
 from homolog.errors import HomologError
 from homolog.geometry.shape import Material, Shape
@@ -23,6 +22,7 @@ from homolog.io.datasets import read_pairs, read_vts
 from homolog.io.landmarks import read_landmarks
 from homolog.io.landmarks.keypoints import read_keypoints
 from homolog.io.landmarks.sets import LandmarkSet, read_landmark_set
+from homolog.io.pair_list import read_pair_list
 from homolog.io.shapes import load, save
 from homolog.io.shapes.gltf.document import parse
 from homolog.io.shapes.gltf.skins import read_skin
@@ -269,6 +269,7 @@ PARSERS = {
     "markups": Parser(".mrk.json", _use_landmarks, [_MARKUPS], is_tree=True),
     "fcsv": Parser(".fcsv", _use_landmarks, [_FCSV]),
     "tps": Parser(".tps", _use_landmarks, [_TPS]),
+    "nts": Parser(".nts", _use_landmarks, [b"1 2L 6 1 9 DIM=3\nsolid b\n0 0 1 9 9 9\n0 0 0 0 1 0\n"]),
     "pp": Parser(".pp", _use_landmarks, [_PP], is_tree=True),
     "keypoints": Parser(
         ".json",

@@ -6,6 +6,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
@@ -29,6 +30,23 @@ def read_npy(path: PathLike) -> NDArray[Any]:
     if not is_real(values):
         raise FileError(f"{path}: it holds {values.dtype} of shape {values.shape}; save plain numbers.")
     return values
+
+
+def read_npy_table(path: PathLike, *, whole: bool, finite: bool) -> NDArray[np.float64]:
+    """The (rows, columns) values of a list or a table in a `.npy` file, which must be as the options say."""
+    array = read_npy(path)
+    if array.ndim not in (1, 2) or not array.size:
+        raise FileError(f"{path}: it holds an array of shape {array.shape}; save a list or a table.")
+    values = array.reshape(len(array), -1).astype(np.float64)
+    holds = (np.abs(values) < 2**53) & (values == np.round(values)) if whole else np.isfinite(values)
+    if finite and not holds.all():
+        row, kind = holds.all(axis=1).argmin(), "whole" if whole else "finite"
+        raise FileError(f"{path}: row {row} (counting from 0) holds what is not a {kind} number; mend it.")
+    return values
+
+
+def is_npy(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".npy"
 
 
 def is_real(values: NDArray[Any]) -> bool:

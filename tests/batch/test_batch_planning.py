@@ -50,6 +50,8 @@ def test_no_two_jobs_share_a_name_and_none_leaves_the_folder(tmp_path_factory, n
         "source,target,bones,landmarks,remarks\nt.ply,scan #1.ply,,1.txt,torn\nt.ply,é.ply,2.npy\n",
         "\ufeffScans of May\r\n\r\nTemplate;Scan;Bones;Landmarks\r\n"
         '"t.ply"; scan #1.ply;;1.txt\r\nt.ply;é.ply;2.npy;\r\n;;;',
+        ",Source_File,targetPath,bones file,landmarks,mass,camera,bone,scan_date\n"
+        "0,t.ply,scan #1.ply,,1.txt,71.5,Artec Eva,femur,1.5.2026\n1,t.ply,é.ply,2.npy,,,,,",
         "# a comment\nlandmarks\tsource\ttarget\tbones\n1.txt\tt.ply\tscan #1.ply\n\tt.ply\té.ply\t2.npy",
     ],
 )
@@ -67,7 +69,10 @@ def test_a_list_needs_no_header(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("source,target,bone\na,b,c", "line 1 names a column 'bone'"),
+        ("source,target,bone\na,b,c.npy", "line 1 names a column 'bone'"),
+        ("source_2,target\na.ply,b.ply", "line 1 names a column 'source_2'; call it source"),
+        ("source,target,miror\na,b,yes", "line 1 names a column 'miror'"),
+        ("source,target,scan\na,b,c", "two of its columns stand for 'target'"),
         ("source,target\na,b\na,b,c", "line 3 has a value that belongs to no column"),
         ("source,target\n,b", "line 2: there is no source"),
         ("source,target,mirror\na,b,perhaps", "line 2: mirror cannot be"),

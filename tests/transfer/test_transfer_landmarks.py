@@ -45,6 +45,8 @@ FILES = {
     + rows("{0} {1} {2}\n", POINTS[1:] * 2)
     + "ID=grid\nSCALE=0.5\n",
     "a.csv": "\ufefflabel;r;a;s\r\n" + rows("p{3};{0};{1};{2}\r\n", RAS).replace(".", ","),
+    "a.nts": "1 3L 3 0 DIM=3\na b c\n" + rows("{0} {1} {2}\n", POINTS),
+    "a.dta": "1 1L 9 1 9999 Dim=3\ngrid\n" + rows("{0} {1} {2}\n", POINTS),
     "a.txt": "# by hand\n" + rows("{0} {1} {2}\n", POINTS),
 }
 
@@ -73,6 +75,17 @@ def test_a_landmark_with_no_match_is_written_as_unplaced(name, tmp_path):
     )
     points = read_landmark_set(carried_file(name, part, tmp_path)[1], TARGET).points
     assert np.allclose(points[:2], moved(POINTS[:2])) and np.isnan(points[2]).all()
+
+
+def test_no_other_program_can_take_an_unplaced_landmark_for_the_origin(tmp_path):
+    part = Correspondence.from_indices(
+        SOURCE, TARGET, np.where(SOURCE.vertices[:, 0] < 0.7, np.arange(81), -1)
+    )
+    cells = np.loadtxt(carried_file("a.fcsv", part, tmp_path)[1], delimiter=",", usecols=(1, 2, 3, 14))
+    assert np.isnan(cells[2, :3]).all() and cells[:, 3].tolist() == [2, 2, 0]
+    (markup,) = json.loads(carried_file("a.mrk.json", part, tmp_path)[1].read_text())["markups"]
+    assert markup["controlPoints"][2] == {"label": "end", "position": "", "positionStatus": "undefined"}
+    assert 'x="NaN"' in carried_file("a.pp", part, tmp_path)[1].read_text()
 
 
 def test_the_file_keeps_its_axes_when_the_shapes_differ_in_theirs(tmp_path):

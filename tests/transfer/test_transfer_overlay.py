@@ -43,6 +43,12 @@ def test_trousers_take_the_weights_of_the_leg_inside_them(gap):
     assert np.abs(weights - true_weights(trousers)).max() < 0.02
 
 
+def test_a_column_of_row_numbers_is_no_bone():
+    sheet = grid(3, 3)
+    with pytest.raises(homolog.HomologError, match="numbers the rows"):
+        carry_weights(overlay(sheet, sheet), np.column_stack([np.arange(9), np.ones(9)]))
+
+
 def test_a_suit_takes_the_weights_of_the_body_under_it():
     body = creature(1).shape
     suit = body.with_vertices(body.vertices + 0.03 * np.ptp(body.vertices) * mesh_of(body).normals)

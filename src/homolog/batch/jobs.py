@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from unicodedata import normalize
 
-from homolog.batch.pair_list import read_pair_list
 from homolog.batch.settings import FILES, JOB_FILES, MATCHING_JOBS, BatchSettings, absolute
 from homolog.errors import FileError, SettingsError
+from homolog.io.pair_list import read_pair_list
 from homolog.io.shapes import SUFFIXES
 
 STEM = "{stem}"

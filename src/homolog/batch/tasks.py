@@ -18,7 +18,7 @@ from homolog.compute import serial_blas
 from homolog.files import digest_of
 from homolog.geometry.shape import Shape
 from homolog.geometry.surface import prepare
-from homolog.io.landmarks.files import LPS_TO_RAS
+from homolog.io.landmarks.marks import LPS_TO_RAS
 from homolog.io.shapes import load, save
 from homolog.io.shapes.original import Original, is_ras
 from homolog.io.spaces import in_space_of
@@ -128,11 +128,11 @@ def _digest(shape: Shape) -> str:
 
 
 def _file_recipe(path: Path, job: Job) -> list[str]:
-    """All that decides how a file is read. A TPS file is searched for the shapes' names."""
+    """All that decides how a file is read. A TPS or NTS file is searched for the shapes' names."""
     if path.is_dir():
         inside = sorted(each for each in path.rglob("*") if each.is_file())
         return [f"{each.relative_to(path).as_posix()} {digest_of(each)}" for each in inside]
-    names = [job.source.stem, job.target.stem] if path.suffix.lower() == ".tps" else []
+    names = [job.source.stem, job.target.stem] if path.suffix.lower() in (".tps", ".nts", ".dta") else []
     return [digest_of(path), *path.suffixes[-2:], *names]
 
 

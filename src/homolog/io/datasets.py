@@ -4,10 +4,11 @@ from pathlib import Path
 
 from homolog.arrays import Indices
 from homolog.errors import FileError, MapError
-from homolog.files import PathLike, read_bytes
+from homolog.files import PathLike
 from homolog.geometry.shape import Shape
+from homolog.io.pair_list import read_pair_list
 from homolog.io.shapes import SUFFIXES
-from homolog.tables import Table, parse_lines, read_integers, split_cells
+from homolog.tables import read_integers
 
 
 def read_pairs(path: PathLike) -> list[tuple[str, str]]:
@@ -15,14 +16,10 @@ def read_pairs(path: PathLike) -> list[tuple[str, str]]:
 
     A header with "source" and "target" says which columns they are, and may have a title above it.
     """
-    table = parse_lines(read_bytes(path), path)
-    rows = [[cell.lower() for cell in split_cells(line)] for line in table.lines]
-    first = next((row + 1 for row, cells in enumerate(rows) if {"source", "target"} <= set(cells)), 0)
-    if first == len(rows):
-        raise table.fault(first - 1, "is a header with no pairs below it", "add a source and a target")
-    header = rows[first - 1] if first else ["source", "target"]
-    pairs = Table(path, table.lines[first:], table.line_numbers[first:]).cells(len(header))
-    return [(cells[header.index("source")], cells[header.index("target")]) for cells in pairs]
+    rows = read_pair_list(path, ["source", "target"])
+    if lone := [line for line, cells in rows if len(cells) < 2]:
+        raise FileError(f"{path}: line {lone[0]} names one shape; give a source and a target.")
+    return [(cells["source"], cells["target"]) for _, cells in rows]
 
 
 def shape_path(folder: PathLike, name: str) -> Path:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.array_files import read_npy
+from homolog.array_files import is_npy, read_npy
 from homolog.arrays import Floats
 from homolog.files import PathLike, write_whole
 from homolog.io.shapes import SUFFIXES, load
-from homolog.tables import is_npy, read_numbers
+from homolog.tables import read_numbers
 
 
 def read_bones(path: PathLike) -> Floats:

@@ -12,6 +12,7 @@ from homolog.geometry.shape import Shape
 from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.render.colors import vertex_colors
+from homolog.tables import counts_rows
 from homolog.transfer.bridge import fetching
 from homolog.transfer.overlaying import sharpened
 from homolog.transfer.skins import fetched_weights
@@ -56,6 +57,11 @@ def carry_weights(found: Correspondence, weights: ArrayLike) -> Floats:
     ):
         raise MapError(
             f"{found.source.name}: those are not skinning weights; give a column a bone, none negative."
+        )
+    if len(weights) > 2 and counts_rows(weights[:, 0]):
+        raise MapError(
+            f"{found.source.name}: the first column of its weights numbers the rows; delete that column, or "
+            "head it 'index'."
         )
     return fetched_weights(fetching(found), sparse.csr_array(np.maximum(weights, 0))).toarray()
 

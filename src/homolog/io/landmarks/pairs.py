@@ -14,7 +14,8 @@ from homolog.arrays import Floats, Indices
 from homolog.errors import MapError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
-from homolog.io.landmarks.files import LPS_TO_RAS, Marks, read_marks, read_paired_marks
+from homolog.io.landmarks.files import read_marks, read_paired_marks
+from homolog.io.landmarks.marks import LPS_TO_RAS, Marks
 
 Landmarks: TypeAlias = PathLike | Sequence[PathLike] | ArrayLike
 

@@ -17,23 +17,25 @@ from homolog.files import PathLike, read_bytes, write_whole
 from homolog.geometry.neighbors import k_nearest
 from homolog.geometry.shape import Shape
 from homolog.io.faults import blamed_on
+from homolog.io.landmarks import nts
 from homolog.io.landmarks.files import (
+    FCSV_PLACED,
     FCSV_STATUS,
-    Marks,
     Specimen,
     fcsv_layout,
     fcsv_rows,
-    on_axes,
     read_marks,
     specimen_of,
-    table_layout,
 )
+from homolog.io.landmarks.lists import on_table_axes, table_layout
+from homolog.io.landmarks.marks import Marks, on_axes
 from homolog.io.landmarks.pairs import vertices_of
-from homolog.tables import decode, encode, is_number, parse_table, split_cells, with_cells
+from homolog.tables import decode, encode, parse_table
+from homolog.tables.cells import is_number, with_cells
 
-_NOT_TABLES = (".json", ".fcsv", ".pp", ".tps", ".npy")
+_NOT_TABLES = (".json", ".fcsv", ".pp", ".tps", ".nts", ".dta", ".npy")
 _SEMILANDMARK = "semi"  # the description by which SlicerMorph knows one
-_FCSV_MISSING = "3"
+_FCSV_UNDEFINED = "0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,16 +199,19 @@ def _npy(landmarks: LandmarkSet, form: Form) -> bytes:
 def _table(landmarks: LandmarkSet, form: Form) -> bytes:
     """The same table with new numbers. Its other cells, its separators and its decimal mark stay."""
     table = parse_table(form.content, form.path)
-    columns, values = table_layout(table, (1, 3), "")[0], _values(landmarks, form)
-    if table.header and (axes := "".join(table.header[column] for column in columns)) in ("lps", "ras"):
-        values = on_axes(values, axes, landmarks.shape)
-    rows, lines = [split_cells(line) for line in table.lines], decode(form.content).splitlines(keepends=True)
+    columns = table_layout(table, shapes=1)[0]
+    values = on_table_axes(_values(landmarks, form), table, columns, landmarks.shape)
+    rows, lines = list(map(table.cells, range(len(values)))), decode(form.content).splitlines(keepends=True)
     mark = "," if any("," in cells[column] for cells in rows for column in columns) else "."
     for number, cells, row in zip(table.line_numbers, rows, values, strict=True):
         new = {column: text.replace(".", mark) for column, text in zip(columns, _numbers(row), strict=True)}
+        if any(not cells[column] for column in columns):  # a row that was left empty stays so
+            continue
         if np.isnan(row).any():
             new |= dict.fromkeys(table.find(["defined"]) or (), "0")
-        lines[number - 1] = with_cells(lines[number - 1], cells, new, others=as_text)
+        formulas = [column for column, cell in enumerate(cells) if as_text(cell) != cell]
+        guarded = {column: as_text(cells[column]).replace('"', '""') for column in formulas}
+        lines[number - 1] = with_cells(lines[number - 1], cells, guarded | new)
     return encode("".join(lines))
 
 
@@ -217,8 +222,8 @@ def _markups(landmarks: LandmarkSet, form: Form) -> bytes:
             position = on_axes(next(positions), markup.get("coordinateSystem", "LPS"), landmarks.shape)
             if not np.isnan(position).any():
                 point["position"] = position.tolist()
-            elif point.get("positionStatus", "defined") == "defined":
-                point.update(position=[0.0, 0.0, 0.0], positionStatus="missing")
+            else:  # as Slicer writes it
+                point.update(position="", positionStatus="undefined")
         for measurement in markup.get("measurements", []):  # lengths and angles of the other shape
             measurement.pop("value", None)
     return json.dumps(tree, indent=4).encode()
@@ -228,11 +233,15 @@ def _fcsv(landmarks: LandmarkSet, form: Form) -> bytes:
     text = decode(form.content).lstrip("\ufeff")
     (system, header), lines = fcsv_layout(text), text.splitlines()
     points = on_axes(landmarks.points, system, landmarks.shape)
-    for (number, cells), point in zip(fcsv_rows(text).items(), points, strict=True):
-        if np.isnan(point).any():
-            cells += [""] * (FCSV_STATUS + 1 - len(cells))
-            cells[FCSV_STATUS] = _FCSV_MISSING
-        for axis, value in zip("xyz", _numbers(np.nan_to_num(point)), strict=True):
+    rows = fcsv_rows(text)
+    # Readers other than Slicer ignore the status, and R wants as many cells on each row.
+    width = max(FCSV_STATUS + 2, *map(len, rows.values())) if np.isnan(points).any() else 0
+    for (number, cells), point in zip(rows.items(), points, strict=True):
+        if width:
+            cells += [""] * (width - len(cells))
+            cells[FCSV_STATUS] = _FCSV_UNDEFINED if np.isnan(point).any() else FCSV_PLACED
+            cells[FCSV_STATUS + 1] = cells[FCSV_STATUS + 1] or "0"
+        for axis, value in zip("xyz", _numbers(point), strict=True):
             cells[header.index(axis)] = value
         lines[number - 1] = _csv_line(cells)
     return encode("\n".join([*lines, ""]))
@@ -241,7 +250,7 @@ def _fcsv(landmarks: LandmarkSet, form: Form) -> bytes:
 def _picked_points(landmarks: LandmarkSet, form: Form) -> bytes:
     root = ElementTree.fromstring(form.content)
     for element, point in zip(root.iter("point"), landmarks.points, strict=True):
-        element.attrib.update(zip("xyz", _numbers(np.nan_to_num(point)), strict=True))
+        element.attrib.update(zip("xyz", _numbers(point), strict=True))
         element.set("active", "0" if np.isnan(point).any() else "1")
     for element in root.iter("DataFileName"):
         element.set("name", Path(landmarks.shape.name).name)
@@ -261,4 +270,16 @@ def _tps(landmarks: LandmarkSet, form: Form) -> bytes:
     return encode("\n".join([*lines, ""]))
 
 
-_WRITERS = {".json": _markups, ".fcsv": _fcsv, ".pp": _picked_points, ".tps": _tps, ".npy": _npy}
+def _nts(landmarks: LandmarkSet, form: Form) -> bytes:
+    return nts.write(landmarks.points, landmarks.shape, like=form.content)
+
+
+_WRITERS = {
+    ".json": _markups,
+    ".fcsv": _fcsv,
+    ".pp": _picked_points,
+    ".tps": _tps,
+    ".nts": _nts,
+    ".dta": _nts,
+    ".npy": _npy,
+}
