@@ -77,6 +77,15 @@ def test_gltf_holds_linear_colours(tmp_path):
     np.testing.assert_allclose(load(tmp_path / "b.glb").colors, [srgb] * 3, rtol=1e-6)
 
 
+def test_a_gltf_mesh_without_vertex_colours_keeps_its_materials_beside_one_with_them(tmp_path):
+    save(Shape(np.eye(3), [[0, 1, 2]], colors=np.array([RED] * 3, float)), path := tmp_path / "a.gltf")
+    tree = json.loads(path.read_text())
+    tree["materials"] = [{"pbrMetallicRoughness": {"baseColorFactor": [*BLUE, 1]}}]
+    tree["meshes"].append({"primitives": [{"attributes": {"POSITION": 0}, "material": 0}]})
+    path.write_text(json.dumps(tree | {"nodes": [{"mesh": 0}, {"mesh": 1}], "scenes": []}))
+    check_everywhere(load(path), RED_AND_BLUE, tmp_path)
+
+
 def test_nothing_darkens_a_texture_or_vertex_colours_in_gltf(tmp_path):
     picture(RED, path=tmp_path / "skin.png")
     shape = load(obj(tmp_path, "newmtl skin\nKd 0 0 0\nmap_Kd skin.png\n"))

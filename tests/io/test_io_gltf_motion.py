@@ -126,6 +126,19 @@ def test_a_mesh_moved_to_another_pose_rests_in_it_and_still_animates(tmp_path, k
     np.testing.assert_allclose(spreads[1:], 0.2 / np.sqrt(2), atol=0.02)
 
 
+def test_what_hangs_from_a_joint_stays_on_it_and_no_node_is_scaled(tmp_path):
+    document = opened(rigged(tmp_path))
+    hat = {"primitives": [{"attributes": {"POSITION": document.add_attribute(np.eye(3) / 9)}}]}
+    node = {"mesh": document.add("meshes", hat), "translation": [0, 0.6, 0]}
+    document.tree["nodes"][4]["children"] = [document.add("nodes", node)]
+    shape = load(written(document, tmp_path / "a.glb"))
+    save(shape.with_vertices(1000 * shape.vertices + 5), output := tmp_path / "b.glb")
+    np.testing.assert_allclose(load(output).vertices, 1000 * shape.vertices + 5, atol=1e-3)
+    nodes = opened(output).tree["nodes"]
+    assert nodes[4]["children"] == [5] and nodes[5]["translation"] == pytest.approx([0, 600, 0])
+    assert all(each.get("scale", [1, 1, 1]) == pytest.approx([1, 1, 1]) for each in nodes)
+
+
 def test_a_skin_is_carried_to_a_skinned_receiver_in_map_coordinates(tmp_path):
     source = load(path := rigged(tmp_path, "posed"))
     target = source.with_vertices(source.vertices + SURVEY)

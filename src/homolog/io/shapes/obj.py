@@ -162,7 +162,7 @@ def _colors(values: Floats) -> Floats:
 
 def _polypaint(content: bytes, count: int) -> Floats | None:
     """The colours that ZBrush writes in comments. Vertices beyond the last are white."""
-    digits = b"".join(_POLYPAINT.findall(content) if b"#" in content else ())[: 8 * count]
+    digits = b"".join(_POLYPAINT.findall(content) if b"M" in content else ())[: 8 * count]
     painted = np.frombuffer(bytes.fromhex(digits[: len(digits) // 8 * 8].decode()), np.uint8).reshape(-1, 4)
     return np.vstack([painted[:, 1:] / 255, np.ones((count - len(painted), 3))]) if len(painted) else None
 

@@ -154,7 +154,9 @@ def split_words(content: bytes) -> Words:
 
 def _with_plain_nans(content: bytes) -> bytes:
     """The text, with Microsoft's words for what is no number in C's own spelling and at the same length."""
-    if b"#" not in content or b".#" not in content:  # the first search is many times as fast
+    if not MICROSOFT_NAN.search(
+        content, max(content.find(b"#") - 2, 0), content.rfind(b"#") + 5
+    ):  # for speed
         return content
     return MICROSOFT_NAN.sub(lambda word: b"nan(".ljust(len(word[0]) - 1, b"_") + b")", content)
 

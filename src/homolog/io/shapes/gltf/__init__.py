@@ -9,13 +9,12 @@ import numpy as np
 from homolog.arrays import Indices
 from homolog.geometry.shape import Shape, fingerprint_of
 from homolog.io.companions import Neighbours, Output
-from homolog.io.shapes.colors import srgb_from_linear
 from homolog.io.shapes.gltf.builder import build, image_entry
 from homolog.io.shapes.gltf.document import Document, is_binary, parse
-from homolog.io.shapes.gltf.materials import HIDDEN_COLORS, corner_uv, linked_images, read_materials
+from homolog.io.shapes.gltf.materials import corner_uv, linked_images, read_materials, vertex_colors
 from homolog.io.shapes.gltf.moving import move
 from homolog.io.shapes.gltf.nodes import ancestors, parent_nodes
-from homolog.io.shapes.gltf.scene import Part, check_size, parts_of, per_vertex
+from homolog.io.shapes.gltf.scene import Part, check_size, parts_of
 from homolog.io.shapes.original import Original, as_loaded
 from homolog.io.shapes.uvs import usable_uv
 
@@ -34,11 +33,10 @@ def read(content: bytes, path: Path) -> Shape:
     pieces = [(part, each, part.triangles(document, each)) for part in parts for each in part.primitives]
     numbers = np.concatenate([np.full(len(faces), each.get("material", -1)) for _, each, faces in pieces])
     triangles = np.concatenate([faces + part.rows.start for part, _, faces in pieces])
-    light = per_vertex(document, parts, "COLOR_0", HIDDEN_COLORS, fill=1.0)
     return Shape(
         np.concatenate([part.vertices(document) for part in parts]),
         triangles,
-        colors=None if light is None else srgb_from_linear(light),
+        colors=vertex_colors(document, parts, materials),
         uv=usable_uv(corner_uv(document, [(primitive, faces) for _, primitive, faces in pieces])),
         materials=materials,
         face_materials=numbers if materials else None,

@@ -11,6 +11,7 @@ from homolog.geometry.shape import Material
 from homolog.io.companions import image_type
 from homolog.io.shapes.colors import checked_color, srgb_from_linear
 from homolog.io.shapes.gltf.document import Document, Json, embedded
+from homolog.io.shapes.gltf.scene import Part, per_vertex
 
 GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
 # glTF multiplies a texture by COLOR_0, where other formats show the texture alone. Viewers ignore this name.
@@ -55,6 +56,20 @@ def read_materials(document: Document, companions: Mapping[str, bytes]) -> list[
         return Material(str(entry.get("name", "")), color, image(sources[0]) if sources else None)
 
     return [material(entry) for entry in document.tree.get("materials", [])]
+
+
+def vertex_colors(document: Document, parts: list[Part], materials: list[Material]) -> Floats | None:
+    """(n, 3) sRGB, if any primitive has vertex colours. One that has none takes its material's colour."""
+    if (light := per_vertex(document, parts, "COLOR_0", HIDDEN_COLORS, fill=1.0)) is None:
+        return None
+    colors = srgb_from_linear(light)
+    for part in parts:
+        for primitive in part.primitives:
+            if "material" in primitive and not primitive["attributes"].keys() & {"COLOR_0", HIDDEN_COLORS}:
+                colors[part.rows][part.triangles(document, primitive)] = (
+                    materials[primitive["material"]].color or 1
+                )
+    return colors
 
 
 def corner_uv(document: Document, pieces: list[tuple[Json, Indices]]) -> Floats | None:

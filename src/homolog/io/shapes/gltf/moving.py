@@ -9,7 +9,7 @@ from homolog.arrays import Floats
 from homolog.geometry.shape import Shape
 from homolog.geometry.vectors import lengths, unit
 from homolog.io.shapes.gltf.document import Document, Json
-from homolog.io.shapes.gltf.nodes import add_parent, is_free, local_matrix
+from homolog.io.shapes.gltf.nodes import add_parent, is_free, local_matrix, set_translation
 from homolog.io.shapes.gltf.scene import Part, applied, inverse, parts_of, per_vertex, placed
 from homolog.io.shapes.gltf.storage import Storage
 from homolog.io.shapes.motions import deformation_gradients
@@ -82,11 +82,7 @@ def _carry_offsets(document: Document, vertices: Floats) -> None:
             node = document.tree["nodes"][index]
             if node.get("children") or not is_free(document.tree, index):
                 _hand_place_to_parent(document.tree, index)
-            place = placed(local_matrix(node), origin).tolist()
-            if "matrix" in node:
-                node["matrix"][12:15] = place
-            else:
-                node["translation"] = place
+            set_translation(node, placed(local_matrix(node), origin))
 
 
 def _hand_place_to_parent(tree: Json, index: int) -> None:

@@ -34,6 +34,13 @@ def local_matrix(node: Json) -> Floats:
     return matrix
 
 
+def set_translation(node: Json, place: Floats) -> None:
+    if "matrix" in node:
+        node["matrix"][12:15] = place.tolist()
+    elif place.any() or "translation" in node:
+        node["translation"] = place.tolist()
+
+
 def rest_pose(node: Json) -> Json:
     """A node's translation, rotation and scale, even if it has a matrix instead."""
     matrix = local_matrix(node)

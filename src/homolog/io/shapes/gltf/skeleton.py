@@ -12,16 +12,16 @@ from homolog.geometry.vectors import area_vectors, lengths
 from homolog.io.shapes.gltf.document import Document, Json
 from homolog.io.shapes.gltf.nodes import (
     add_parent,
-    ancestors,
     closest_pose,
     is_free,
     local_matrix,
     parent_nodes,
     rest_pose,
+    set_translation,
     world_matrices,
 )
 from homolog.io.shapes.gltf.scene import inverse, inverse_binds, parts_of
-from homolog.io.shapes.gltf.skins import Skin, add_inverse_binds, shifted_keys, skin_of
+from homolog.io.shapes.gltf.skins import Skin, add_inverse_binds, moved_keys, skin_of
 from homolog.io.shapes.motions import closest_turns, covariance, handedness, moments, spreads
 from homolog.io.shapes.original import local_origin
 
@@ -63,30 +63,54 @@ def fit_skin(skin: Skin, before: Floats, after: Floats, mass: Floats) -> Skin:
 def move_skeleton(document: Document, before: Floats, shape: Shape) -> None:
     """Move a document's joints as its vertices move from (n, 3) `before` to the shape's.
 
-    A node above the skeleton takes the motion of the whole, so that the animations follow. Each joint
-    takes its own, and is bound anew.
+    A node above the skeleton takes the turn and shift of the whole, so that the animations follow. Its scale
+    goes into the bones' lengths, since Blender misplaces what hangs from scaled bones. Each joint then takes
+    its own motion, and is bound anew.
     """
     tree, skin = document.tree, skin_of(document)
     if skin is None or not skin.weights.nnz:
         return
     held = skin.weights.sum(axis=1) > 0
     moved = fit_skin(skin, before, shape.vertices, (vertex_mass(shape) + 1e-9) * (held + 1e-9))
-    above = parent_nodes(tree["nodes"])
-    for top in sorted({[joint, *ancestors(above, joint)][-1] for joint in skin.joints.tolist()}):
-        if not _alike(moved.frame, np.eye(4)):
-            node = tree["nodes"][top if is_free(tree, top) else add_parent(tree, top)]
-            _set_pose(node, closest_pose(moved.frame @ local_matrix(node)))
-    shifts = _place_joints(tree["nodes"], dict(zip(skin.joints.tolist(), moved.bones, strict=True)))
+    scale = float(np.cbrt(abs(np.linalg.det(moved.frame))))
+    unscaled = np.array([1 / scale] * 3 + [1])
+    shifts = dict.fromkeys(
+        _move_whole(tree, skin.joints.tolist(), moved.frame * unscaled, scale), np.zeros(3)
+    )
+    shifts |= _place_joints(
+        tree["nodes"], dict(zip(skin.joints.tolist(), moved.bones * unscaled, strict=True))
+    )
     for animation in tree.get("animations", []):
-        _shift_translations(document, animation, shifts)
+        _move_translations(document, animation, scale, shifts)
+    _rebind(document, skin, moved, local_origin(shape.vertices))
+
+
+def _move_whole(tree: Json, joints: list[int], rigid: Floats, scale: float) -> list[int]:
+    """Scale the trees of nodes that hold some joints, and then move them. Give the nodes that were scaled."""
+    nodes, above = tree["nodes"], parent_nodes(tree["nodes"])
+    top = dict[int, int]()
+    for index in world_matrices(nodes):
+        top[index] = top[above[index]] if index in above else index
+    tops = {top[joint] for joint in joints}
+    scaled = [index for index in top if top[index] in tops and abs(scale - 1) > 1e-9]
+    for index in scaled:
+        set_translation(nodes[index], scale * local_matrix(nodes[index])[:3, 3])
+    for index in () if _alike(rigid, np.eye(4)) else sorted(tops):
+        node = nodes[index if is_free(tree, index) else add_parent(tree, index)]
+        _set_pose(node, closest_pose(rigid @ local_matrix(node)))
+    return scaled
+
+
+def _rebind(document: Document, old: Skin, new: Skin, origin: Floats) -> None:
+    """New inverse bind matrices. Positions are then stored as they are drawn, less the (3,) `origin`."""
+    tree = document.tree
     world, shown = world_matrices(tree["nodes"]), {part.node: part.skin for part in parts_of(document)}
     hidden = {node.get("skin") for index, node in enumerate(tree["nodes"]) if index not in shown}
-    storage = local_matrix({"translation": local_origin(shape.vertices)})
     for index in sorted({each for each in shown.values() if each is not None}):
         entry = tree["skins"][index]
-        matrices, root = _bent_alike(document, entry, skin, moved)
-        if index not in hidden:  # then store the positions as they are drawn, for programs that ignore skins
-            matrices = matrices @ inverse(root) @ storage
+        matrices, root = _bent_alike(document, entry, old, new)
+        if index not in hidden:  # a mesh outside the scene keeps its stored positions
+            matrices = matrices @ inverse(root) @ local_matrix({"translation": origin})
         bones = np.array([world[node] for node in entry["joints"]])
         entry["inverseBindMatrices"] = add_inverse_binds(document, inverse(bones) @ matrices)
 
@@ -120,7 +144,7 @@ def _place_joints(nodes: list[Json], wanted: dict[int, Floats]) -> dict[int, Flo
     return shifts
 
 
-def _shift_translations(document: Document, animation: Json, shifts: dict[int, Floats]) -> None:
+def _move_translations(document: Document, animation: Json, scale: float, shifts: dict[int, Floats]) -> None:
     """Give an animation the new bone lengths. Channels may share a sampler, and samplers their keys."""
     samplers, users = animation["samplers"], Counter(each["sampler"] for each in animation["channels"])
     for channel in animation["channels"]:
@@ -130,9 +154,8 @@ def _shift_translations(document: Document, animation: Json, shifts: dict[int, F
                 channel["sampler"] = len(samplers)
                 samplers.append(dict(samplers[number]))
             sampler = samplers[channel["sampler"]]
-            sampler["output"] = document.add_array(
-                shifted_keys(document, sampler, shifts[channel["target"]["node"]])
-            )
+            keys = moved_keys(document, sampler, shifts[channel["target"]["node"]], scale=scale)
+            sampler["output"] = document.add_array(keys)
 
 
 def _bent_alike(document: Document, entry: Json, old: Skin, new: Skin) -> tuple[Floats, Floats]:

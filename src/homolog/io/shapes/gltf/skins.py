@@ -156,9 +156,9 @@ def add_inverse_binds(document: Document, matrices: Floats) -> int:
     return document.add_array(columns.reshape(-1, 16))
 
 
-def shifted_keys(document: Document, sampler: Json, shift: Floats) -> Floats:
-    """The output of a sampler of translations, with a (3,) shift."""
-    values = document.array(sampler["output"])
+def moved_keys(document: Document, sampler: Json, shift: Floats, *, scale: float = 1.0) -> Floats:
+    """The output of a sampler of translations, scaled and then given a (3,) shift."""
+    values = scale * document.array(sampler["output"])
     values[slice(1, None, 3) if sampler.get("interpolation") == _CUBIC else slice(None)] += shift
     return values
 
@@ -196,7 +196,7 @@ def _animation(document: Document, skin: Skin, animation: Json, numbers: dict[in
             times[sampler["input"]] = document.add_array(source.array(sampler["input"]))
         if path == "translation":
             new, old = document.tree["nodes"][numbers[node]], rest_pose(source.tree["nodes"][node])
-            values = shifted_keys(source, sampler, np.subtract(new[path], old[path]))
+            values = moved_keys(source, sampler, np.subtract(new[path], old[path]))
         add(node, path, sampler | {"input": times[sampler["input"]]}, values)
         unturned -= {node} if path == "rotation" else set()
     for node in sorted(unturned) if times else ():  # these must leave the shape's pose for the animation's
