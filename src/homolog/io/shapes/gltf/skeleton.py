@@ -74,9 +74,8 @@ def move_skeleton(document: Document, before: Floats, shape: Shape) -> None:
     moved = fit_skin(skin, before, shape.vertices, (vertex_mass(shape) + 1e-9) * (held + 1e-9))
     scale = float(np.cbrt(abs(np.linalg.det(moved.frame))))
     unscaled = np.array([1 / scale] * 3 + [1])
-    shifts = dict.fromkeys(
-        _move_whole(tree, skin.joints.tolist(), moved.frame * unscaled, scale), np.zeros(3)
-    )
+    scaled = _move_whole(tree, skin.joints.tolist(), moved.frame * unscaled, scale)
+    shifts: dict[int, Floats] = {index: np.zeros(3) for index in scaled}
     shifts |= _place_joints(
         tree["nodes"], dict(zip(skin.joints.tolist(), moved.bones * unscaled, strict=True))
     )
