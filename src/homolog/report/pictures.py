@@ -37,12 +37,14 @@ def portraits(
     *,
     paint: Callable[[Floats], Floats] = np.asarray,
     azimuths: Sequence[float] = SIDES,
+    elevation: float = 10.0,
 ) -> list[Floats]:
     """The shape on white with +y up, from each azimuth, in degrees from +z. See `Subject` for colours."""
     subject, in_view = Subject.of(shape), np.vstack([shape.vertices, on_floor(shape.vertices)])
 
     def seen_from(azimuth: float) -> Floats:
-        camera = Camera.framing(in_view, direction(azimuth, 10), width=WIDTH, height=HEIGHT, margin=0.04)
+        toward_eye = direction(azimuth, elevation)
+        camera = Camera.framing(in_view, toward_eye, width=WIDTH, height=HEIGHT, margin=0.04)
         image = subject.shaded(values, camera, paint=paint)
         ground = 1 - SHADOW * floor_shadow(shape, camera)[..., None]
         return np.clip(image[..., :3] + (1 - image[..., 3:]) * ground, 0, 1)
@@ -75,16 +77,18 @@ def heat(limit: float) -> Callable[[Floats], Floats]:
     return lambda values: colormaps["OrRd"](values / limit)[:, :3]
 
 
-def sheet(rows: Sequence[Sequence[Panel]]) -> Figure:
-    """The panels in a grid, pixel for pixel."""
-    width, height = WIDTH * max(map(len, rows)), (HEIGHT + CAPTION) * len(rows)
+def sheet(rows: Sequence[Sequence[Panel]], *, foot: int = 0) -> Figure:
+    """The panels in a grid, pixel for pixel, over `foot` empty rows of pixels."""
+    width, height = WIDTH * max(map(len, rows)), (HEIGHT + CAPTION) * len(rows) + foot
     figure = Figure(figsize=(width / DPI, height / DPI), dpi=DPI)
     for row, panels in enumerate(rows):
-        foot = height - row * (HEIGHT + CAPTION) - HEIGHT
+        bottom = height - row * (HEIGHT + CAPTION) - HEIGHT
         for column, panel in enumerate(panels):
-            figure.figimage(np.rint(255 * panel.image).astype(np.uint8), column * WIDTH, foot, origin="upper")
+            figure.figimage(
+                np.rint(255 * panel.image).astype(np.uint8), column * WIDTH, bottom, origin="upper"
+            )
             middle = (column + 0.5) * WIDTH / width
             style = {"ha": "center", "color": INK, "parse_math": False}
-            figure.text(middle, (foot - 20) / height, panel.title, style, size=15, weight="bold")
-            figure.text(middle, (foot - 46) / height, panel.note, style, size=12, alpha=0.75)
+            figure.text(middle, (bottom - 20) / height, panel.title, style, size=15, weight="bold")
+            figure.text(middle, (bottom - 46) / height, panel.note, style, size=12, alpha=0.75)
     return figure

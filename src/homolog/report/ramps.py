@@ -23,7 +23,7 @@ class Ramp:
 
 
 TRUST = Ramp("#c4302b #f08a3c #f7dd8f #9fd0c7 #3c8fb0")
-HEAT = Ramp("#f4f1ea #fbd27a #f07f3c #c92f43 #58125e")
+HEAT = Ramp("#a9dbe0 #f9eaa6 #f39a45 #c92f43 #58125e")  # from blue, since shaded white looks like "no match"
 # Samples of Turbo (Anton Mikhailov, Apache-2.0).
 RAINBOW = Ramp(
     "#30123b #4040a2 #466be3 #4294ff #28bceb #18ddc2 #32f298 #6dfe62 #a4fc3c "

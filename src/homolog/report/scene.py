@@ -1,35 +1,84 @@
-"""A map's two shapes, turned alike and brought to one size, ready to be shown."""
+"""A result's two shapes, turned alike and brought to one size, ready to be shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.mesh import lengths
+from homolog.geometry.shape import Shape
 from homolog.io.shapes.original import polygons_of
 from homolog.io.shapes.polygons import run_starts
 from homolog.maps.correspondence import Correspondence
+from homolog.report import upright
+from homolog.report.judgement import Judged
+from homolog.report.measures import size_of
 from homolog.transfer.ground import Ground
 from homolog.transfer.overlaying import similarity
 
 CHECKS = 11.0  # squares of the checker pattern to a unit of the scene
+LEVEL_MISFIT = 1.4
+SAMPLES = 6000  # of a surface, to find what it stands on
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """The frame is the target's, shifted and scaled so that both shapes fit a ball of radius about one.
+    """The frame is the target's, less `centre` and over `radius`, so that both shapes fit the unit ball."""
 
-    `wrapped` has the (n_source, 3) positions of a wrap, in the target's own frame; None for a map.
-    """
+    result: Judged
+    grounds: tuple[Ground, Ground]
+    centre: Floats
+    radius: float
 
-    found: Correspondence
-    wrapped: Floats | None = None
+    @staticmethod
+    def of(result: Judged) -> "Scene":
+        source, target = result.found.source, result.found.target
+        both = np.vstack(
+            [moved(source.vertices[_seen(source)], _alignment(result.found)), target.vertices[_seen(target)]]
+        )
+        centre = (both.min(axis=0) + both.max(axis=0)) / 2
+        return Scene(
+            result, (Ground(source), Ground(target)), centre, float(lengths(both - centre).max()) or 1.0
+        )
+
+    def showing(self, result: Judged) -> "Scene":
+        """Another result for the same shapes, in the same frame."""
+        return replace(self, result=result)
+
+    @property
+    def found(self) -> Correspondence:
+        return self.result.found
+
+    @property
+    def wrapped(self) -> Floats | None:
+        return self.result.wrapped
+
+    @property
+    def roles(self) -> tuple[str, str]:
+        source, target = ("Source", "Target") if self.wrapped is None else ("Template", "Scan")
+        return source + ", mirrored" * _is_mirrored(self.found), target
+
+    @property
+    def names(self) -> list[str]:
+        """The shapes' files, without their folders. A file's name may not be Unicode."""
+        return [Path(ground.shape.name).name.encode(errors="replace").decode() for ground in self.grounds]
+
+    @cached_property
+    def back(self) -> Correspondence:
+        return self.found.inverse()
+
+    @cached_property
+    def alignment(self) -> Floats:
+        """The (4, 4) similarity that takes the source's file onto its partners in the target's."""
+        return _alignment(self.found)
 
     @cached_property
     def points(self) -> tuple[Floats, Floats]:
         """The source's and the target's vertices."""
-        return self._framed(self._aligned), self._framed(self.found.target.vertices)
+        source, target = self.found.source.vertices, self.found.target.vertices
+        return self._framed(moved(source, self.alignment)), self._framed(target)
 
     @cached_property
     def places(self) -> tuple[Floats, Floats]:
@@ -44,7 +93,7 @@ class Scene:
             return self._framed(self.wrapped)
         if not self.found.matched.any():
             return self.points[0]
-        donors = Ground(self.found.source).nearest_among(self.found.matched)
+        donors = self.grounds[0].nearest_among(self.found.matched)
         return self.points[0] + (self._framed(self.found.points) - self.points[0])[donors]
 
     @property
@@ -58,35 +107,79 @@ class Scene:
         keys = np.unique(np.minimum(tails, heads) * len(source.vertices) + np.maximum(tails, heads))
         return np.column_stack(np.divmod(keys, len(source.vertices)))
 
-    @cached_property
-    def _aligned(self) -> Floats:
-        """The source's vertices, moved rigidly and scaled onto their partners."""
-        points, known = self.found.source.vertices, self.found.matched
-        if known.sum() >= 3 and np.ptp(self.found.points[known], axis=0).any():
-            motion = similarity(points[known], self.found.points[known])
-            return points @ motion[:3, :3].T + motion[:3, 3]
-        target = self.found.target.vertices
-        sizes = [np.sqrt(each.var(axis=0).sum()) or 1.0 for each in (points, target)]
-        return (points - points.mean(axis=0)) * sizes[1] / sizes[0] + target.mean(axis=0)
+    def axes(self, up: str) -> Floats:
+        """(3, 3) rows that point right, up and at the viewer, for an axis of the target's file or `AUTO`."""
+        axes = self._natural_axes if up == upright.AUTO else upright.UPRIGHTS[up]
+        return upright.broadside(axes, self._samples[1])
 
     @cached_property
-    def _frame(self) -> tuple[Floats, float]:
-        """The centre and the radius of what is to be seen. Unused vertices and a cloud's strays are not."""
-        seen = []
-        for shape, points in (
-            (self.found.source, self._aligned),
-            (self.found.target, self.found.target.vertices),
-        ):
-            far = lengths(points - np.median(points, axis=0))
-            used = (
-                far <= 1.5 * np.quantile(far, 0.95)
-                if shape.is_cloud
-                else np.bincount(shape.faces.ravel()).nonzero()
-            )
-            seen.append(points[used])
-        both = np.vstack(seen)
-        centre = (both.min(axis=0) + both.max(axis=0)) / 2
-        return centre, float(lengths(both - centre).max()) or 1.0
+    def _natural_axes(self) -> Floats:
+        """What stands on legs is stood on them. Failing that, a template is likelier upright than a scan."""
+        own, targets = map(upright.standing_axis, self._samples)
+        source_knows_better = not targets if own else self.wrapped is not None
+        if self.result.doubts or not source_knows_better:
+            return upright.UPRIGHTS[targets or own or "y"]
+        turn = self.alignment[:3, :3] / lengths(self.alignment[0, :3])
+        return upright.squared(upright.UPRIGHTS[own or "y"] @ turn.T)
+
+    @cached_property
+    def _samples(self) -> list[Floats]:
+        return [_samples(ground) for ground in self.grounds]
 
     def _framed(self, points: Floats) -> Floats:
-        return (points - self._frame[0]) / self._frame[1]
+        return (points - self.centre) / self.radius
+
+
+def moved(points: Floats, motion: Floats) -> Floats:
+    """The (n, 3) points under a (4, 4) motion."""
+    return points @ motion[:3, :3].T + motion[:3, 3]
+
+
+def _is_mirrored(found: Correspondence) -> bool:
+    return bool(found.settings.get("mirror"))
+
+
+def _alignment(found: Correspondence) -> Floats:
+    flip = np.diag([-1.0 if _is_mirrored(found) else 1.0, 1, 1, 1])
+    points, known = moved(found.source.vertices, flip), found.matched
+    if known.sum() >= 3 and all(np.ptp(each[known], axis=0).any() for each in (points, found.points)):
+        return _level_similarity(points[known], found.points[known]) @ flip
+    target, motion = found.target.vertices, np.eye(4)
+    sizes = [np.sqrt(each.var(axis=0).sum()) or 1.0 for each in (points, target)]
+    motion[:3, :3] *= sizes[1] / sizes[0]
+    motion[:3, 3] = target.mean(axis=0) - moved(points, motion).mean(axis=0)
+    return motion @ flip
+
+
+def _level_similarity(points: Floats, goals: Floats) -> Floats:
+    """The best similarity or, if that fits nearly as well, one that keeps an upright shape upright.
+
+    A raised leg on one of two standing figures would otherwise make the other lean.
+    """
+    best = similarity(points, goals)
+    scale, misfit = lengths(best[0, :3]), lengths(moved(points, best) - goals).mean()
+    for axes in (upright.UPRIGHTS["y"], upright.UPRIGHTS["z"]):
+        level = np.eye(4)
+        level[:3, :3] = scale * upright.squared(axes @ best[:3, :3].T / scale).T @ axes
+        level[:3, 3] = goals.mean(axis=0) - moved(points, level).mean(axis=0)
+        if lengths(moved(points, level) - goals).mean() < LEVEL_MISFIT * misfit:
+            return level
+    return best
+
+
+def _seen(shape: Shape) -> Indices:
+    """The vertices that are to be in view. Unused ones and a cloud's strays are not."""
+    if not shape.is_cloud:
+        return np.flatnonzero(np.bincount(shape.faces.ravel()))
+    far = lengths(shape.vertices - np.median(shape.vertices, axis=0))
+    return np.flatnonzero(far <= 1.5 * np.quantile(far, 0.95))
+
+
+def _samples(ground: Ground) -> Floats:
+    """(k, 3) points spread evenly over a shape, at unit area."""
+    shape, rng = ground.shape, np.random.default_rng(0)
+    if shape.is_cloud or not ground.mesh.area > 0:
+        return shape.vertices[rng.permutation(_seen(shape))[:SAMPLES]] / size_of(ground)
+    faces = rng.choice(len(shape.faces), SAMPLES, p=ground.mesh.face_areas / ground.mesh.area)
+    corners = shape.vertices[shape.faces[faces]]
+    return np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), SAMPLES), corners) / size_of(ground)

@@ -1,51 +1,96 @@
-// Turning, moving and zooming the one camera, from either pane, by mouse, touch or keys.
+// Turning, moving and zooming both cameras alike, from either pane, by mouse, touch or keys.
 
 const CLICK_PIXELS = 4; // a press that moves further is a drag
+const DOUBLE_MS = 500, DOUBLE_PIXELS = 12; // a click this soon after and this near the last one is its double
 const QUARTER = Math.PI / 2;
-const UPRIGHT = { Y: [0, 0, 0], Z: [QUARTER, 0, 0], X: [0, 0, -QUARTER] };
 const ARROWS = { ArrowLeft: [-30, 0], ArrowRight: [30, 0], ArrowUp: [0, -30], ArrowDown: [0, 30] };
 
 class Controls {
   #pointers = new Map();
   #travel = 0;
+  #lastClick = { timeStamp: -Infinity };
+  #stroke = null;
 
-  /** `onHover` and `onClick` get the side and the pixel of its pane; `onHover` gets no side when it ends. */
-  constructor(stage, panes, { onHover, onClick }) {
-    Object.assign(this, { stage, up: "Y" });
+  /**
+   * `onHover`, `onClick` and `onPress` get the side and the pixel of its pane; `onHover` gets no side when it ends.
+   * `onPress` may claim the drag that follows, by giving a stroke: {move(x, y), end(), cancel()}.
+   */
+  constructor(stage, upright, handlers) {
+    Object.assign(this, { stage, upright, ...handlers });
     stage.canvas.addEventListener("resized", () => this.#apply());
-    panes.forEach((pane, side) => {
+    stage.panes.forEach((pane, side) => {
       pane.oncontextmenu = (event) => event.preventDefault();
-      pane.onpointerdown = (event) => {
-        pane.setPointerCapture(event.pointerId);
-        this.#pointers.set(event.pointerId, event);
-        this.#travel = this.#pointers.size > 1 ? Infinity : 0;
+      pane.onpointerdown = (event) => this.#down(side, event);
+      pane.onpointermove = (event) => this.#move(side, event);
+      pane.onpointerup = (event) => this.#up(side, event);
+      pane.onpointercancel = (event) => {
+        this.#pointers.delete(event.pointerId);
+        this.#endStroke("cancel");
       };
-      pane.onpointermove = (event) => {
-        if (!this.#pointers.has(event.pointerId)) return onHover(side, event.offsetX, event.offsetY);
-        this.#drag(event);
-        if (this.#travel > CLICK_PIXELS) onHover(null);
-      };
-      pane.onpointerup = (event) => {
-        const clicked = this.#pointers.delete(event.pointerId) && this.#travel <= CLICK_PIXELS;
-        if (clicked && event.button === 0) onClick(side, event.offsetX, event.offsetY);
-      };
-      pane.onpointercancel = (event) => this.#pointers.delete(event.pointerId);
-      pane.onpointerleave = (event) => event.pointerType === "touch" || onHover(null);
-      pane.onwheel = (event) => {
-        event.preventDefault();
-        onHover(null);
-        const [width, height] = stage.paneSize;
-        const lines = event.deltaMode ? 30 : 1;
-        this.#zoom(Math.exp(0.0015 * lines * event.deltaY), event.offsetX - width / 2, event.offsetY - height / 2);
-      };
+      pane.onpointerleave = (event) => event.pointerType === "touch" || this.onHover(null);
+      pane.onwheel = (event) => this.#scroll(side, event);
       pane.onkeydown = (event) => this.#press(event);
     });
     this.reset();
   }
 
-  reset(up = this.up) {
-    Object.assign(this, { up, yaw: 0.42, pitch: -0.16, nearness: 1, focus: new THREE.Vector3() });
+  /** `upright` is the quaternion of a camera that sees the shapes upright and from the front. */
+  reset(upright = this.upright) {
+    const foci = [new THREE.Vector3(), new THREE.Vector3()];
+    Object.assign(this, { upright, yaw: 0.3, pitch: -0.1, nearness: 1, foci });
     this.#apply();
+  }
+
+  /** If a point is outside its pane, move that pane so that it lies where `seen` does in the other. */
+  reveal(side, point, seen) {
+    if (this.stage.holds(side, point)) return;
+    this.foci[side] = point.clone().sub(seen).add(this.foci[1 - side]);
+    this.#apply();
+  }
+
+  #down(side, event) {
+    this.stage.panes[side].setPointerCapture(event.pointerId);
+    this.#pointers.set(event.pointerId, event);
+    this.#travel = this.#pointers.size > 1 ? Infinity : 0;
+    this.#endStroke("cancel"); // a second finger means a pinch
+    if (this.#travel || event.button || event.shiftKey) return;
+    this.#stroke = this.onPress(side, ...this.stage.pixelOf(side, event));
+  }
+
+  #move(side, event) {
+    const pixel = this.stage.pixelOf(side, event);
+    const last = this.#pointers.get(event.pointerId);
+    if (!last) return this.onHover(side, ...pixel);
+    this.#pointers.set(event.pointerId, event);
+    this.#travel += Math.hypot(event.clientX - last.clientX, event.clientY - last.clientY);
+    if (this.#travel <= CLICK_PIXELS) return;
+    this.onHover(null);
+    if (this.#stroke) this.#stroke.move(...pixel);
+    else this.#drag(last, event);
+  }
+
+  #up(side, event) {
+    const isClick = this.#pointers.delete(event.pointerId) && this.#travel <= CLICK_PIXELS && event.button === 0;
+    if (this.#stroke) return this.#endStroke("end");
+    if (!isClick) return;
+    const { timeStamp, clientX, clientY } = this.#lastClick;
+    const apart = Math.hypot(event.clientX - clientX, event.clientY - clientY);
+    this.#lastClick = event;
+    if (!(event.timeStamp - timeStamp < DOUBLE_MS && apart < DOUBLE_PIXELS)) {
+      this.onClick(side, ...this.stage.pixelOf(side, event));
+    }
+  }
+
+  #endStroke(how) {
+    this.#stroke?.[how]();
+    this.#stroke = null;
+  }
+
+  #scroll(side, event) {
+    event.preventDefault();
+    const [[width, height], [x, y]] = [this.stage.paneSize, this.stage.pixelOf(side, event)];
+    this.#zoom(Math.exp(0.0015 * (event.deltaMode ? 30 : 1) * event.deltaY), x - width / 2, y - height / 2);
+    this.onHover(side, x, y);
   }
 
   #press(event) {
@@ -57,13 +102,9 @@ class Controls {
     else this.#turn(...ARROWS[event.key]);
   }
 
-  #drag(event) {
-    const last = this.#pointers.get(event.pointerId);
-    const other = [...this.#pointers.values()].find((each) => each !== last);
+  #drag(last, event) {
+    const other = [...this.#pointers.values()].find((each) => each !== event);
     const [dx, dy] = [event.clientX - last.clientX, event.clientY - last.clientY];
-    this.#pointers.set(event.pointerId, event);
-    this.#travel += Math.hypot(dx, dy);
-    if (this.#travel <= CLICK_PIXELS) return;
     if (other) {
       const span = (each) => Math.hypot(each.clientX - other.clientX, each.clientY - other.clientY) || 1;
       this.#pan(dx / 2, dy / 2);
@@ -80,7 +121,8 @@ class Controls {
 
   #pan(dx, dy) {
     const pixel = (2 * this.nearness) / this.#fitted;
-    this.focus.add(new THREE.Vector3(-dx * pixel, dy * pixel, 0).applyQuaternion(this.stage.camera.quaternion));
+    const step = new THREE.Vector3(-dx * pixel, dy * pixel, 0).applyQuaternion(this.stage.cameras[0].quaternion);
+    for (const focus of this.foci) focus.add(step);
     this.#apply();
   }
 
@@ -88,27 +130,36 @@ class Controls {
   #zoom(factor, x, y) {
     const nearness = Math.max(0.01, Math.min(4, this.nearness * factor));
     const shift = 1 - this.nearness / nearness;
+    if (nearness > this.nearness) {
+      // Panes that `reveal` has parted come together again by the time that the whole shapes are seen.
+      const closed = nearness >= 1 ? 1 : (nearness - this.nearness) / (1 - this.nearness);
+      const step = this.foci[1].clone().sub(this.foci[0]).multiplyScalar(closed / 2);
+      this.foci[0].add(step);
+      this.foci[1].sub(step);
+    }
     this.nearness = nearness;
     this.#pan(shift * x, shift * y);
   }
 
   /** How many pixels the scene's ball spans before any zoom. */
   get #fitted() {
-    const [width, height] = this.stage.paneSize;
-    return Math.max(Math.min(width, 0.88 * height), 1);
+    return 0.96 * Math.min(...this.stage.paneSize);
   }
 
   #apply() {
-    const { camera, paneSize: [width, height] } = this.stage;
+    const [width, height] = this.stage.paneSize;
     const distance = (this.nearness * height) / this.#fitted / Math.tan((FIELD_OF_VIEW * Math.PI) / 360);
     const turn = new THREE.Quaternion().setFromEuler(new THREE.Euler(this.pitch, this.yaw, 0, "YXZ"));
-    camera.quaternion.setFromEuler(new THREE.Euler(...UPRIGHT[this.up])).multiply(turn);
     // Close up, the lens narrows and the eye stays back, so that it never enters the shape.
     const back = Math.max(distance, 3);
-    camera.position.set(0, 0, back).applyQuaternion(camera.quaternion).add(this.focus);
-    Object.assign(camera, { aspect: width / height, zoom: back / distance, near: 0.1 * back, far: back + 20 });
-    camera.updateProjectionMatrix();
-    camera.updateMatrixWorld();
+    this.stage.cameras.forEach((camera, side) => {
+      camera.quaternion.fromArray(this.upright).multiply(turn);
+      camera.position.set(0, 0, back).applyQuaternion(camera.quaternion).add(this.foci[side]);
+      Object.assign(camera, { aspect: width / height, zoom: back / distance, near: 0.1 * back, far: back + 20 });
+      camera.userData.back = back;
+      camera.updateProjectionMatrix();
+      camera.updateMatrixWorld();
+    });
     this.stage.redraw();
   }
 }

@@ -1,35 +1,59 @@
 // Pairs of vertices that the user clicks, and the file that `--landmarks` reads.
 
-/** A new element. Text goes in as text, never as markup. */
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const byId = (id) => document.getElementById(id);
+const PIN_PIXELS = 13; // a press this near a pin takes hold of it
 
 class Landmarks {
-  #waiting = [null, null]; // the vertices of a pair that is not yet whole
   #pins = [];
-  #unsaved = false;
+  #disputed = [];
+  #typing = false;
 
-  constructor(stage, panes, pairs) {
-    Object.assign(this, { stage, panes, pairs: pairs.map((vertices) => ({ vertices, name: "" })) });
+  constructor(stage, edits) {
+    Object.assign(this, { stage, edits, saved: edits.now.pairs });
     byId("save").onclick = () => this.#save();
-    addEventListener("keydown", (event) => event.key === "Escape" && this.#wait([null, null]));
-    addEventListener("beforeunload", (event) => this.#unsaved && event.preventDefault());
+    edits.addEventListener("change", () => this.#typing || this.#list());
+    addEventListener("keydown", (event) => {
+      if (event.key === "Escape" && this.#isWaiting) edits.change({ waiting: [null, null] });
+    });
     this.#list();
   }
 
+  get isUnsaved() {
+    return this.edits.now.pairs !== this.saved && this.edits.now.pairs.length > 0;
+  }
+
+  /** The pairs that the shapes and the other landmarks contradict. */
+  set disputed(pairs) {
+    this.#disputed = pairs.map(String);
+    this.#mark();
+  }
+
   add(side, vertex) {
-    const vertices = this.#waiting.with(side, vertex);
-    const whole = !vertices.includes(null);
-    if (whole) {
-      this.pairs.push({ vertices, name: "" });
-      this.#unsaved = true;
-    }
-    this.#wait(whole ? [null, null] : vertices);
+    const { pairs, waiting } = this.edits.now;
+    const vertices = waiting.with(side, vertex);
+    if (vertices.includes(null)) this.edits.change({ waiting: vertices });
+    else this.edits.change({ pairs: [...pairs, { vertices, name: "" }], waiting: [null, null] });
+  }
+
+  /** A stroke that moves the pin at a pixel; null if none can be seen there. */
+  grab(side, x, y) {
+    const isThere = ({ pin }) => Math.hypot(pin.offsetLeft - x, pin.offsetTop - y) < PIN_PIXELS;
+    const held = this.#pins.findLast((each) => each.side === side && !each.pin.matches(".behind") && isThere(each));
+    if (!held) return null;
+    const start = held.vertex;
+    return {
+      move: (x, y) => {
+        held.vertex = this.stage.pick(side, x, y)?.vertex ?? held.vertex;
+        this.positionPins(true);
+      },
+      end: () => {
+        const { pairs, waiting } = this.edits.now;
+        const pair = pairs[held.row];
+        if (held.vertex === start) return;
+        if (!pair) return this.edits.change({ waiting: waiting.with(side, held.vertex) });
+        this.edits.change({ pairs: pairs.with(held.row, { ...pair, vertices: pair.vertices.with(side, held.vertex) }) });
+      },
+      cancel: () => this.#list(),
+    };
   }
 
   positionPins(moving) {
@@ -38,45 +62,52 @@ class Landmarks {
     }
   }
 
-  #wait(vertices) {
-    this.#waiting = vertices;
-    this.#list();
+  get #isWaiting() {
+    return this.edits.now.waiting.some((vertex) => vertex !== null);
   }
 
   #list() {
+    const { pairs, waiting } = this.edits.now;
     for (const { pin } of this.#pins) pin.remove();
     this.#pins = [];
-    [...this.pairs.map((pair) => pair.vertices), this.#waiting].forEach((vertices, row) => {
-      const className = row < this.pairs.length ? "pin" : "pin waiting";
+    [...pairs.map((pair) => pair.vertices), waiting].forEach((vertices, row) => {
+      const className = row < pairs.length ? "pin" : "pin waiting";
       vertices.forEach((vertex, side) => {
         if (vertex === null) return;
-        this.#pins.push({ side, vertex, pin: this.panes[side].appendChild(element("div", { className }, row + 1)) });
+        const pin = this.stage.panes[side].appendChild(element("div", { className }, row + 1));
+        this.#pins.push({ side, row, vertex, pin });
       });
     });
     this.positionPins(false);
-    byId("pairs").replaceChildren(...this.pairs.map((pair, row) => this.#row(pair, row)));
-    byId("save").disabled = !this.pairs.length;
-    byId("advice").textContent = this.#waiting.some((vertex) => vertex !== null)
+    byId("pairs").replaceChildren(...pairs.map((pair, row) => this.#row(pair, row)));
+    this.#mark();
+    byId("save").disabled = !pairs.length;
+    byId("advice").textContent = this.#isWaiting
       ? "Now click the same point on the other shape. Esc cancels."
-      : "Click a point on one shape, then the same point on the other.";
+      : "Click a point on one shape, then the same point on the other. Drag a pin to move it.";
   }
 
-  #row(pair, row) {
+  #mark() {
+    const marks = this.edits.now.pairs.map((pair) => this.#disputed.includes(String(pair.vertices)));
+    marks.forEach((mark, row) => byId("pairs").children[row].classList.toggle("disputed", mark));
+    for (const { pin, row } of this.#pins) pin.classList.toggle("disputed", marks[row] ?? false);
+    byId("dispute").hidden = !marks.includes(true);
+  }
+
+  #row({ vertices, name }, row) {
     const oninput = (event) => {
-      pair.name = event.target.value;
-      this.#unsaved = true;
+      this.#typing = true; // a new list would take the cursor out of the name
+      this.edits.change({ pairs: this.edits.now.pairs.with(row, { vertices, name: event.target.value }) }, event.target);
+      this.#typing = false;
     };
-    const onclick = () => {
-      this.pairs.splice(row, 1);
-      this.#unsaved = this.pairs.length > 0;
-      this.#list();
-    };
+    // The second click of a double click would fall on the row that has moved up.
+    const onclick = (event) => event.detail > 1 || this.edits.change({ pairs: this.edits.now.pairs.toSpliced(row, 1) });
     return element(
       "li",
       {},
       element("span", { className: "pin" }, row + 1),
-      element("input", { value: pair.name, placeholder: "name", ariaLabel: `Name of pair ${row + 1}`, oninput }),
-      element("small", {}, pair.vertices.join(" → ")),
+      element("input", { value: name, placeholder: "name", ariaLabel: `Name of pair ${row + 1}`, oninput }),
+      element("small", {}, vertices.join(" → ")),
       element("button", { ariaLabel: `Remove pair ${row + 1}`, onclick }, "×"),
     );
   }
@@ -84,10 +115,8 @@ class Landmarks {
   #save() {
     // The apostrophe keeps a spreadsheet from running a name as a formula. Homolog drops it on reading.
     const quoted = (name) => `"${name.replace(/^[-=+@]/, "'$&").replaceAll('"', '""')}"`;
-    const rows = this.pairs.map(({ vertices, name }, row) => [...vertices, quoted(name.trim() || `point ${row + 1}`)]);
-    const text = ["\ufeffsource,target,name", ...rows.map((row) => row.join(",")), ""].join("\n");
-    const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-    element("a", { href, download: "landmarks.csv" }).click();
-    this.#unsaved = false;
+    this.saved = this.edits.now.pairs;
+    const rows = this.saved.map(({ vertices, name }, row) => [...vertices, quoted(name.trim() || `point ${row + 1}`)]);
+    download("landmarks.csv", ["\ufeffsource,target,name", ...rows.map((row) => row.join(",")), ""].join("\n"));
   }
 }

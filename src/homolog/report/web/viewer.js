@@ -1,66 +1,59 @@
-// The page: unpacking its data, and joining its buttons to the stage.
-
-const ARRAY_TYPES = { float32: Float32Array, uint32: Uint32Array, int32: Int32Array, uint8: Uint8Array, int8: Int8Array };
-
-/** The inverse of `_packed` in page.py. */
-async function unpacked({ type, data }) {
-  const text = atob(data);
-  const compressed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) compressed[i] = text.charCodeAt(i);
-  const stream = new Blob([compressed]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const planes = new Uint8Array(await new Response(stream).arrayBuffer());
-  const size = ARRAY_TYPES[type].BYTES_PER_ELEMENT;
-  const [bytes, count] = [new Uint8Array(planes.length), planes.length / size];
-  for (let plane = 0; plane < size; plane++) {
-    for (let i = 0; i < count; i++) bytes[i * size + plane] = planes[plane * count + i];
-  }
-  return new ARRAY_TYPES[type](bytes.buffer);
-}
-
-async function unpackedSide(side) {
-  const entries = Object.entries(side.arrays).map(async ([name, array]) => [name, await unpacked(array)]);
-  return new Side(side, Object.fromEntries(await Promise.all(entries)));
-}
-
-function describe(data, sides, panes) {
-  const roles = data.edges ? ["Template", "Scan"] : ["Source", "Target"];
-  sides.forEach(({ name, count, isCloud }, side) => {
-    const texts = [roles[side], name, `${count.toLocaleString("en")} ${isCloud ? "points" : "vertices"}`];
-    texts.forEach((text, line) => (panes[side].firstElementChild.children[line].textContent = text));
-  });
-  const fact = (value, text, className = "") => element("span", { className }, element("b", {}, value), ` ${text}`);
-  byId("facts").append(fact(`${Math.floor(1000 * data.matched) / 10}%`, "matched"));
-  if (data.score !== null) {
-    const [text, className] = data.doubtful ? ["confidence: doubtful", "doubtful"] : ["confidence", ""];
-    byId("facts").append(fact(data.score.toFixed(2), text, className));
-  }
-}
+// The page: joining its data and its buttons to the stage.
 
 class Viewer {
-  constructor(data, sides, edges) {
+  #tool = null; // "mark", "paint", or null for looking
+  #pointed = null; // the side and the vertex that are lit
+
+  constructor(data, sides, edges, results) {
     const panes = [...document.querySelectorAll(".pane")];
-    Object.assign(this, { sides, layers: data.layers });
-    describe(data, sides, panes);
-    this.stage = new Stage(document.querySelector("canvas"), sides, edges);
+    Object.assign(this, { sides, grey: data.grey, shown: data.show });
+    this.stage = new Stage(document.querySelector("canvas"), panes, sides, edges);
     this.spots = panes.map((pane) => pane.appendChild(element("div", { className: "spot", hidden: true })));
-    this.controls = new Controls(this.stage, panes, {
+    this.controls = new Controls(this.stage, data.uprights[data.up], {
       onHover: (...at) => this.#hover(...at),
       onClick: (...at) => this.#click(...at),
+      onPress: (...at) => this.#press(...at),
     });
-    this.landmarks = new Landmarks(this.stage, panes, data.pairs);
+    this.present(results);
+    this.edits = new Edits(data.edits);
+    this.landmarks = new Landmarks(this.stage, this.edits);
+    this.landmarks.disputed = this.result.disputed;
+    this.brush = new Brush(this.stage, this.edits);
+    this.live = data.live && new Live(this, data.live);
     this.stage.onDraw = (moving) => {
       this.landmarks.positionPins(moving);
+      this.#light(moving);
       document.body.dataset.state = moving ? "moving" : "still";
     };
-    this.#joinButtons();
-    this.#show(data.show);
-    this.#mark(data.pairs.length > 0);
+    addEventListener("beforeunload", (event) => (this.live ?? this.landmarks).isUnsaved && event.preventDefault());
+    this.#joinButtons(data);
+    this.#take(this.live || data.edits.pairs.length ? "mark" : null);
   }
 
-  #joinButtons() {
-    for (const [name, { title }] of Object.entries(this.layers)) {
-      byId("layers").append(element("button", { name, onclick: () => this.#show(name) }, title));
-    }
+  /** Show the first of some results, and offer the rest as its alternatives. */
+  present(results) {
+    const button = (result, number) =>
+      element("button", { onclick: () => this.#look(result) }, number ? `Alternative ${number}` : "Best");
+    this.results = results;
+    byId("rivals").hidden = results.length < 2;
+    byId("results").replaceChildren(...results.map(button));
+    this.#look(results[0]);
+  }
+
+  #look(result) {
+    this.result = result;
+    [...byId("results").children].forEach((button, number) => (button.ariaPressed = this.results[number] === result));
+    this.sides[0].show(result.sides[0], result.motion);
+    this.sides[1].show(result.sides[1]);
+    describe(result, this.stage);
+    const button = ([name, { title }]) => element("button", { name, onclick: () => this.#show(name) }, title);
+    byId("layers").replaceChildren(...Object.entries(result.layers).map(button));
+    this.#show(this.shown in result.layers ? this.shown : "colors");
+    if (this.landmarks) this.landmarks.disputed = result.disputed;
+    this.live?.refresh();
+  }
+
+  #joinButtons({ up, uprights }) {
     byId("morph").oninput = (event) => {
       this.sides[0].morph = Number(event.target.value);
       this.stage.redraw();
@@ -70,63 +63,83 @@ class Viewer {
       this.stage.showsWrap = event.target.checked;
       this.stage.redraw();
     };
-    byId("up").onchange = (event) => this.controls.reset(event.target.value);
+    byId("up").value = up;
+    byId("up").onchange = (event) => this.controls.reset(uprights[event.target.value]);
     byId("reset").onclick = () => this.controls.reset();
-    byId("mark").onclick = () => this.#mark(!this.marking);
+    byId("export").onclick = () => download("map.txt", `${this.result.sides[0].partner.join("\n")}\n`);
+    for (const tool of ["mark", "paint"]) byId(tool).onclick = () => this.#take(tool === this.#tool ? null : tool);
   }
 
   #show(name) {
-    const { note, ramp, limit } = this.layers[name];
-    const checker = name === "checker";
+    const layer = this.result.layers[name];
     this.shown = name;
     for (const button of byId("layers").children) button.ariaPressed = button.name === name;
-    for (const side of this.sides) side.paint(side.arrays[`${checker ? "colors" : name}Colors`], checker);
-    byId("legend").lastElementChild.textContent = note;
-    byId("scale").hidden = !ramp;
-    if (ramp) {
-      byId("scale").children[1].style.background = `linear-gradient(to right, ${ramp})`;
-      byId("scale").children[2].textContent = limit;
+    for (const side of this.sides) {
+      const { arrays } = side;
+      const ready = arrays[`${name}Colors`] ?? arrays.colorsColors;
+      side.set("tint", layer.ramp ? rampColors(arrays[`${name}Values`], layer.ramp, this.grey) : ready);
+      side.uniforms.checker.value = Number(name === "checker");
     }
+    explain(layer, this.grey);
     this.stage.redraw();
   }
 
-  #mark(marking) {
-    this.marking = byId("mark").ariaPressed = marking;
-    byId("landmarks").hidden = !marking;
-    document.body.classList.toggle("marking", marking);
+  #take(tool) {
+    this.#tool = tool;
+    for (const each of ["mark", "paint"]) byId(each).ariaPressed = each === tool;
+    byId("landmarks").hidden = tool !== "mark";
+    byId("brush").hidden = tool !== "paint";
+    document.body.classList.toggle("editing", tool !== null);
+  }
+
+  #press(...at) {
+    return this.#tool && (this.#tool === "mark" ? this.landmarks.grab(...at) : this.brush.stroke(...at));
   }
 
   #click(side, x, y) {
-    const vertex = this.stage.pick(side, x, y);
-    if (this.marking && vertex !== null) this.landmarks.add(side, vertex);
+    const hit = this.stage.pick(side, x, y);
+    if (this.#tool === "mark" && hit) this.landmarks.add(side, hit.vertex);
     this.#hover(side, x, y); // a touch has no hovering of its own
   }
 
-  /** Light up the vertex at a pixel and its partner. */
+  /** Light up the vertex at a pixel, and its partner, which is brought into its pane. */
   #hover(side, x, y) {
-    for (const spot of this.spots) spot.hidden = true;
-    const vertex = side === null ? null : this.stage.pick(side, x, y);
-    if (vertex === null) return;
-    const { arrays } = this.sides[side];
-    const [partner, value] = [arrays.partner[vertex], arrays[`${this.shown}Values`]?.[vertex]];
-    const { title, limit } = this.layers[this.shown];
-    const reading = Number.isFinite(value) ? ` · ${title.toLowerCase()} ${(value * limit).toPrecision(2)}` : "";
-    this.#light(side, this.sides[side].morphed(vertex), `vertex ${vertex}${partner < 0 ? " · no match" : reading}`);
-    if (partner < 0) return;
-    const exact = new THREE.Vector3().fromArray(arrays.exact, 3 * vertex);
-    this.#light(1 - side, this.sides[1 - side].morphed(partner, exact), `vertex ${partner}`);
+    this.brush.hover(this.#tool === "paint" ? side : null, x, y);
+    const hit = side === null ? null : this.stage.pick(side, x, y);
+    this.#pointed = hit && { side, vertex: hit.vertex };
+    const [, other] = this.#lit;
+    if (other) this.controls.reveal(other.side, other.point, hit.point);
+    this.#light(false);
   }
 
-  #light(side, point, text) {
-    this.stage.position(this.spots[side], side, point);
-    this.spots[side].dataset.text = this.spots[side].classList.contains("behind") ? `${text} · behind` : text;
+  /** Where the two spots belong now, and what they say. */
+  get #lit() {
+    if (!this.#pointed) return [];
+    const { side, vertex } = this.#pointed;
+    const { arrays } = this.sides[side];
+    const partner = arrays.partner[vertex];
+    const value = reading(this.result.layers[this.shown], arrays[`${this.shown}Values`]?.[vertex]);
+    const own = { side, point: this.sides[side].morphed(vertex), text: `vertex ${vertex}${value}` };
+    if (partner < 0) return [{ ...own, text: `${own.text} · no match` }];
+    const point = this.sides[1 - side].morphed(partner, new THREE.Vector3().fromArray(arrays.exact, 3 * vertex));
+    return [own, { side: 1 - side, point, text: `vertex ${partner}` }];
+  }
+
+  #light(moving) {
+    for (const spot of this.spots) spot.hidden = true;
+    for (const { side, point, text } of this.#lit) {
+      const spot = this.spots[side];
+      this.stage.position(spot, side, point, moving);
+      spot.dataset.text = spot.classList.contains("behind") ? `${text} · behind` : text;
+    }
   }
 }
 
 try {
   const data = JSON.parse(byId("data").textContent);
   byId("data").remove();
-  new Viewer(data, await Promise.all(data.sides.map(unpackedSide)), data.edges && (await unpacked(data.edges)));
+  const sides = await Promise.all(data.shapes.map(async (shape) => new Side(shape, await unpackedArrays(shape.arrays))));
+  new Viewer(data, sides, data.edges && (await unpacked(data.edges)), await unpackedResults(data.results));
   byId("status").hidden = true;
 } catch (error) {
   byId("status").textContent = `This page needs a recent browser with WebGL 2. (${error.message})`;
