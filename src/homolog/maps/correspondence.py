@@ -69,6 +69,13 @@ class Correspondence:
     score: float | None = None
     alternatives: tuple["Correspondence", ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.source.missing.any() or self.target.missing.any():
+            vars(self)["forward"] = _without_missing(self.forward, self.source, self.target)
+            vars(self)["backward"] = self.backward and _without_missing(
+                self.backward, self.target, self.source
+            )
+
     @staticmethod
     def from_indices(
         source: Shape, target: Shape, indices: ArrayLike, *, name: str = "the map"
@@ -94,6 +101,7 @@ class Correspondence:
         gaps = lengths(
             self.target.vertices[corners] - self.forward.spots.sample(self.target.vertices)[:, None]
         )
+        gaps[self.target.missing[corners]] = np.inf
         return corners[np.arange(len(corners)), gaps.argmin(axis=1)]
 
     @property
@@ -168,6 +176,11 @@ class Correspondence:
         partner = np.where((distance[vertex] <= reach) & ~surface.is_stray, sources[closest[vertex]], -1)
         partner[self.indices[sources]] = sources
         return Direction(Spots.at_vertices(partner), np.where(partner >= 0, self.confidence[partner], 0.0))
+
+
+def _without_missing(way: Direction, start: Shape, end: Shape) -> Direction:
+    """A vertex that its file gives no place has no partner, and is none."""
+    return way.only(~start.missing & ~end.missing[way.spots.corners].all(axis=1))
 
 
 def _checked(given: ArrayLike, source: Shape, target: Shape, name: str) -> Indices:
