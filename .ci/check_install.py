@@ -83,6 +83,8 @@ def main() -> None:
         package = f"git+{ROOT.as_uri()}" if options.git else build(python, folder)
         pins = options.constraints.resolve()
         run(python, "-m", "pip", "install", "--no-compile", "--constraint", pins, package, folder=folder)
+        if any((folder / "venv").glob("**/site-packages/torch")):
+            raise SystemExit("The base install brought PyTorch with it.")
         for line, output in COMMANDS.items():
             run(programs / "homolog", *line.split(), folder=folder, HOMOLOG_CACHE=str(folder / "cache"))
             if not (folder / output).is_file():

@@ -29,6 +29,9 @@ jobs:
         if: runner.os == 'Linux'
         run: ruff check . && ruff format --check . && mypy && lint-imports && mkdocs build --strict
       - name: Test
-        run: python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+        # The sturdiness tests make pipes, cap memory and read /proc.
+        run: >-
+          python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+          ${{ runner.os != 'Linux' && '--ignore tests/sturdiness' || '' }}
         env:
           OMP_NUM_THREADS: "1"

@@ -12,11 +12,12 @@ def separator_of(lines: Sequence[str]) -> str | None:
     """The mark that parts the most numbers, or None for white space. Then a comma may be a decimal mark."""
     counts = {mark: sum(count_numbers(split(line, mark)) for line in lines) for mark in (*"\t;,", None)}
     best, rows = max("\t;,", key=lambda mark: (counts[mark], mark in lines[-1])), lines[len(lines) // 2 :]
-    padded = rows if all(line.startswith("\t") for line in rows) else lines * ("\t\t" in "".join(rows))
+    text, is_indented = "".join(rows), all(line.startswith("\t") for line in rows)
+    padded = rows if is_indented else lines if "\t\t" in text else []
     if best == "\t" and len({len(line.split()) for line in padded}) == 1:  # its tabs only line the cells up
         return None
     is_joined = any(count_numbers(cell.split()[-2:]) == 2 for line in rows for cell in split(line, best))
-    is_spaced = best not in (text := "".join(rows)) and " " in text
+    is_spaced = best not in text and " " in text
     return None if is_spaced or (is_joined and counts[None] > counts[best]) else best
 
 
