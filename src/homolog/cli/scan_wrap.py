@@ -34,6 +34,7 @@ def wrap(
     """Go from a raw SCAN to the wrapped TEMPLATE in one step."""
     with show_progress() as progress:
         from homolog.io.shapes import format_of
+        from homolog.io.spaces import in_space_of
         from homolog.scans.route import wrap_raw_scan
 
         inputs = [template, scan, weights, bones, cameras, keypoints, labels, body_model, prior]
@@ -41,10 +42,10 @@ def wrap(
         for path in filter(None, (output, garment)):
             format_of(path)
         progress("reading")
-        cloth = homolog.load(template)
+        cloth, person = homolog.load(template), homolog.load(scan)
         wrapped = wrap_raw_scan(
             cloth,
-            homolog.load(scan),
+            person,
             weights=weights,
             bones=bones,
             cameras=cameras,
@@ -58,7 +59,7 @@ def wrap(
             device=device,
             progress=progress,
         )
-        homolog.save(cloth.with_vertices(wrapped.vertices), output)
+        homolog.save(in_space_of(cloth.with_vertices(wrapped.vertices), person), output)
         if garment:
             homolog.save(wrapped.correspondence.target, garment)
     say_table({**fit_summary(wrapped), "wrapped": str(output)})
@@ -85,6 +86,7 @@ def garmcap(
     device: Device = None,
 ) -> None:
     """Wrap every scan of a FOLDER in GarmCap's layout. Finished ones are skipped."""
+    from homolog.io.spaces import in_space_of
     from homolog.scans.garmcap import GarmCap
 
     garment = GarmCap.read(folder, body_model=body_model, leg_angle=leg_angle)
@@ -99,5 +101,8 @@ def garmcap(
             continue
         wrapped = garment.wrapped(name, seed=seed, device=device)
         homolog.save(wrapped.correspondence.target, output / f"{name}.scan.ply")
-        homolog.save(garment.template.with_vertices(wrapped.vertices), result)
+        homolog.save(
+            in_space_of(garment.template.with_vertices(wrapped.vertices), wrapped.correspondence.target),
+            result,
+        )
         say(f"{name}  " + (f"failed: {wrapped.failure}" if wrapped.failure else str(result)))

@@ -74,11 +74,10 @@ def height_above_skin(points: Floats) -> Floats:
 
 
 def _hollows(table: Floats, points: Floats) -> Floats:
-    return sum(
-        row[6] * np.exp(-(((points - side * row[:3]) / row[3:6]) ** 2) @ np.ones(3))
-        for row in table
-        for side in (1, MIRROR)
-    )
+    spans = [
+        ((points - side * row[:3]) / row[3:6]) ** 2 @ np.ones(3) for row in table for side in (1, MIRROR)
+    ]
+    return table[:, 6].repeat(2) @ np.exp(-np.array(spans))
 
 
 def skin_along(axis: int, points: Floats) -> Floats:

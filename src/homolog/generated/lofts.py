@@ -54,8 +54,8 @@ def graft(mesh: Mesh, loft: Loft) -> Mesh:
     ring = loft.rings[0]
     axes = np.linalg.svd(ring - ring.mean(axis=0), full_matrices=False)[2]
     outline, points = ((each - ring.mean(axis=0)) @ axes.T for each in (ring, mesh.points))
-    bearings = [np.arctan2(each[:, 1], each[:, 0]) for each in (points, outline)]
-    reach = np.interp(*bearings, lengths(outline[:, :2]), period=2 * np.pi)
+    bearings, round_ring = (np.arctan2(each[:, 1], each[:, 0]) for each in (points, outline))
+    reach = np.interp(bearings, round_ring, lengths(outline[:, :2]), period=2 * np.pi)
     covered = (lengths(points[:, :2]) < 1.08 * reach) & (np.abs(points[:, 2]) < 0.8 * reach.max())
     touched = np.isin(np.arange(len(covered)), mesh.faces[covered[mesh.faces].any(axis=1)])
     replaced = touched[mesh.faces].all(axis=1)
