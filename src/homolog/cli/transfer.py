@@ -58,6 +58,7 @@ def transfer(
     field: Annotated[Path | None, file_option("Interpolate these numbers: a row a vertex.")] = None,
     labels: Annotated[Path | None, file_option("Carry these labels unblended: a row a vertex.")] = None,
     weights: Annotated[Path | None, file_option("Carry these skinning weights: a column a bone.")] = None,
+    offsets: Annotated[Path | None, file_option("Carry these blend shapes: three columns each.")] = None,
     landmarks: Annotated[
         Path | None, file_option("Carry these landmarks and curves, in their own format.")
     ] = None,
@@ -76,7 +77,13 @@ def transfer(
     By default the output is the receiving shape with the other's texture or colours, and its skin.
     """
     started = time.perf_counter()
-    tables = {"--field": field, "--labels": labels, "--weights": weights, "--landmarks": landmarks}
+    tables = {
+        "--field": field,
+        "--labels": labels,
+        "--weights": weights,
+        "--offsets": offsets,
+        "--landmarks": landmarks,
+    }
     given = {option: path for option, path in tables.items() if path}
     looks, images = bool(texture or colors or skin), normal_map or displacement_map
     if images and texture in (Texture.UV, Texture.UV_ONLY):
@@ -130,10 +137,13 @@ def _landmarks(
 def _values(found: "Correspondence", option: str, path: Path, output: Path) -> Rows:
     from homolog.io.values import check_values_path, read_field, read_labels, save_values
     from homolog.transfer.fields import carry_field, carry_labels, carry_weights
+    from homolog.transfer.offsets import carry_offsets
 
     check_values_path(output)
     if option == "--labels":
         values = carry_labels(found, read_labels(path, len(found.source.vertices)))
+    elif option == "--offsets":
+        values = carry_offsets(found, read_field(path))
     else:
         values = (carry_field if option == "--field" else carry_weights)(found, read_field(path))
     save_values(values, output)
@@ -233,9 +243,10 @@ def _check_images(
 ) -> None:
     from homolog.transfer.detail import check_image_paths, image_paths
     from homolog.transfer.texels import layouts
+    from homolog.transfer.textures import with_material_per_tile
 
     if any(images):
         check_image_paths(normal_map=images[0], displacement_map=images[1])
-        materials = list(layouts(receiver, size))
+        materials = list(layouts(with_material_per_tile(receiver), size))
         paths = [own for path in images if path for own in image_paths(path, materials).values()]
         check_outputs(output, *paths, inputs=inputs)

@@ -19,7 +19,7 @@ from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import STALLED, Bridge, fetching
 from homolog.transfer.ground import Ground
 from homolog.transfer.texels import layouts, png
-from homolog.transfer.textures import SIZE, with_images
+from homolog.transfer.textures import SIZE, with_images, with_material_per_tile
 
 RAY_STEPS = 1
 GRAZING = 0.3  # the least cosine between the two surfaces at which a ray is followed
@@ -79,7 +79,7 @@ def bake_detail(found: Correspondence, *, size: int = SIZE, onto: Shape | None =
     The target is normally a wrapped mesh. One that is posed differently is compared with the source as the
     map lays it there. Where the source has nothing under the target, the images are flat.
     """
-    shape = onto or found.target
+    shape = with_material_per_tile(onto or found.target)
     sheets, bridge, scale = layouts(shape, size), Bridge.along(fetching(found)), 1.0
     matched = found.inverse().matched
     gaps = lengths(bridge.images - shape.vertices)[matched]
