@@ -40,13 +40,13 @@ regression: .venv/.dev
 blender:
 	$(PYTHON) blender/build.py
 
-test-blender: .venv-blender/.ready
+test-blender: .venv/.base .venv-blender/.ready
 	.venv-blender/bin/pytest blender/tests
 
-# Blender's module pins its own NumPy, so it has an environment to itself.
-.venv-blender/.ready: pyproject.toml constraints.txt
+# Blender's module needs an older NumPy than Homolog, so it has an environment to itself.
+.venv-blender/.ready:
 	$(PYTHON) -m venv .venv-blender
-	.venv-blender/bin/python $(INSTALL) --editable . pytest "bpy==4.5.*"
+	.venv-blender/bin/python -m pip install --quiet pytest "bpy==4.5.*"
 	touch $@
 
 # One stamp for the package alone, and one for each optional dependency group.
