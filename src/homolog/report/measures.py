@@ -18,7 +18,7 @@ def size_of(ground: Ground) -> float:
     """The square root of the area."""
     shape = ground.shape
     area = ground.spacing**2 * len(shape.vertices) if shape.is_cloud else ground.mesh.area
-    return float(np.sqrt(area)) or 1.0
+    return float(np.sqrt(area)) if 0 < area < np.inf else 1.0
 
 
 def gaps(points: Floats, ground: Ground) -> Floats:

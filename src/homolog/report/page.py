@@ -104,7 +104,8 @@ def _shape(scene: Scene, side: int, own: Layer | None) -> Data:
     }
     if own:
         arrays["ownColors"] = packed(byte_colors(own.colors[side]), "uint8")
-    return {"name": scene.names[side], "spacing": scale * ground.spacing / scene.radius, "arrays": arrays}
+    spacing = min(scale * ground.spacing / scene.radius, 1.0)  # a cloud of under four points has none
+    return {"name": scene.names[side], "spacing": spacing, "arrays": arrays}
 
 
 def _result_arrays(scene: Scene, side: int, layers: Mapping[str, Layer]) -> Data:

@@ -54,8 +54,11 @@ class View:
     @property
     def show(self) -> str:
         """The first colouring. Unless one is wanted, a doubtful result opens on what is wrong with it."""
-        revealing = "error" if "error" in self.layers else "strain"
-        return self.wanted or (revealing if self.scene.result.doubts else "colors")
+        if self.wanted or not self.scene.result.doubts:
+            return self.wanted or "colors"
+        names = ["error"] if self.truth is not None else ["error", "strain"]
+        scales = {name: layer.scale for name, layer in self.layers.items() if name in names and layer.scale}
+        return max(scales, key=lambda name: (scales[name].values[0] > scales[name].limit / 2).sum())
 
     def with_doubts(self, doubts: Sequence[str]) -> "View":
         """The view with more reasons to distrust its result, such as those that a batch has found."""
@@ -144,7 +147,7 @@ def view(
 
     Args:
         show: the first or only colouring: "colors", "checker", "error", "strain", "gap", "confidence" or
-            "own". By default it is "error" for a doubtful result, and otherwise "colors".
+            "own". By default it is "colors" or, for a doubtful result, "error" or "strain".
         up: the axis of the target that points up, such as "z" or "-y"; by default it is found.
         truth: for a map, what `evaluate` takes; for a wrap, the (n, 3) true places or their file.
         landmarks: pairs for the page to start with, as `match` takes them.

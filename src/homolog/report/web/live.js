@@ -27,7 +27,7 @@ class Live {
 
   /** Only a result that answers the edits on the screen can be saved. */
   refresh() {
-    byId("keep").disabled = this.#busy || !this.isUnsaved || this.answered !== questionOf(this.edits.now);
+    byId("keep").disabled = this.#busy || this.answered !== questionOf(this.edits.now);
     byId("again").disabled = byId("choose").disabled = this.#busy;
     document.body.classList.toggle("busy", this.#busy);
   }

@@ -1,0 +1,144 @@
+"""What a view measures and how it stands its shapes, and the command."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial import KDTree
+from simple_shapes import creature, grid, rotation, sphere
+
+import homolog
+from homolog.cli.main import main
+from homolog.errors import HomologError
+from homolog.geometry.shape import Shape
+from homolog.maps.correspondence import Correspondence
+from homolog.report import measures
+from homolog.report.batch_page import Row, write_page
+from homolog.report.upright import UPRIGHTS
+from homolog.report.viewing import view
+from homolog.transfer.ground import Ground
+
+SHEET = grid(41, 41)
+SAME = np.arange(41 * 41)
+
+
+def trusted(source, target, indices):
+    return replace(Correspondence.from_indices(source, target, indices), score=0.9)
+
+
+def test_the_error_is_shown_where_it_is_and_only_where_the_truth_is_known():
+    indices = SAME.copy()
+    indices[[0, 840]] = -1, 848
+    layers = view(trusted(SHEET, SHEET, indices), truth=SAME).layers
+    assert np.allclose(layers["error"].scale.values[0][[0, 840, 100]], [100, 20, 0])
+    assert np.allclose(layers["colors"].colors[0][1:], layers["colors"].colors[1][indices[1:]])
+    sparse = view(trusted(SHEET, SHEET, indices), truth=[[840, 840], [100, 100]]).layers["error"]
+    assert np.isnan(sparse.scale.values[0]).mean() > 0.99 and "no truth" in sparse.blank
+    places = SHEET.vertices + np.array([0, 0, 0.3])
+    places[:800] = np.nan
+    errors = view(trusted(SHEET, SHEET, SAME), wrapped=SHEET.vertices, truth=places).layers["error"].scale
+    assert np.allclose(errors.values[0][800:], 0.3) and np.isnan(errors.values[0][:700]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shape", [SHEET, Shape(SHEET.vertices)], ids=["mesh", "cloud"])
+def test_strain_is_found_where_lengths_change_and_not_in_a_motion_or_a_rounding(shape, seed):
+    ground, (x, y, z) = Ground(shape), shape.vertices.T
+    motion = np.random.default_rng(seed).uniform(0.01, 100) * rotation(seed)
+    assert measures.strain(ground, shape.vertices @ motion + 7, grain=0).max() < 1e-6
+    flared = np.column_stack([np.where(x < 0.75, x, 0.75 + 3 * (x - 0.75)), y, z]) @ motion
+    strain = measures.strain(ground, flared, grain=0)
+    assert strain[x < 0.65].max() < 0.01 and strain[x > 0.85].min() > 0.5
+    rounded = np.rint(27 * shape.vertices) / 27
+    assert measures.strain(ground, rounded, grain=4 / 27).mean() < 0.06
+
+
+def test_the_largest_gaps_are_the_darkest_and_a_clouds_spacing_is_no_gap():
+    cloud = Shape(np.random.default_rng(0).uniform(0, 1, (900, 3)) * (1, 1, 0))
+    lifted = SHEET.vertices + np.outer(SHEET.vertices[:, 0] > 0.8, (0, 0, 0.5))
+    partners = np.where(lifted[:, 2] > 0, -1, KDTree(cloud.vertices).query(lifted)[1])
+    gap = view(trusted(SHEET, cloud, partners), wrapped=lifted, show="Gap").layers["gap"]
+    assert np.quantile(np.abs(gap.scale.values[0] - lifted[:, 2]), 0.98) < 1e-3
+    assert np.allclose(gap.colors[0][lifted[:, 2] > 0], gap.scale.ramp(np.array(1.0))) and not gap.blank
+    assert gap.scale.labels == ("touching: 0", "≥ 0.009 scan units: apart")
+
+
+@pytest.mark.parametrize("axis", ["y", "z", "-y"])
+def test_a_figure_is_stood_on_its_legs_unless_an_axis_is_given(axis):
+    upright = creature(0, 800).shape
+    shape = upright.with_vertices(upright.vertices @ UPRIGHTS[axis])
+    scene = view(trusted(shape, shape, np.arange(len(shape.vertices)))).scene
+    assert np.allclose(scene.axes("auto")[1], UPRIGHTS[axis][1])
+    assert np.allclose(scene.axes("-x")[1], (-1, 0, 0))
+
+
+def test_a_scan_in_any_frame_is_stood_as_its_template_stands():
+    scan = SHEET.with_vertices(SHEET.vertices @ rotation(3))
+    scene = view(trusted(SHEET, scan, SAME), wrapped=scan.vertices).scene
+    assert scene.axes("auto")[1] @ rotation(3)[1] > 0.9
+
+
+def test_the_command_writes_a_page_or_a_still_under_the_names_that_the_page_shows(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    ball = sphere(2)
+    homolog.save(
+        ball.with_vertices(ball.vertices * (0.5, 1, 0.4) + (ball.vertices[:, 1:2] > 0.5) * (0.5, 0, 0)),
+        "a.ply",
+    )
+    Correspondence.from_indices(ball, ball, np.arange(162)).save("map.txt")
+    assert main(["view", "a.ply", "a.ply", "a.ply", "--show", "gap", "-o", "page.html"]) == 0
+    assert "three.js authors" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    fronts = []
+    for up in ("Y", "-y"):
+        assert (
+            main(["view", "map.txt", "a.ply", "a.ply", "--show", "colours", "--up", up, "-o", "a.png"]) == 0
+        )
+        left, right = np.hsplit(np.asarray(Image.open("a.png").convert("RGB"), int)[:540], 2)
+        assert left.std() > 30 and np.abs(left - right).mean() < 0.5
+        fronts.append(np.ptp(left, axis=2) > 12)
+    assert (fronts[0] != fronts[1][::-1]).mean() < 0.01 < (fronts[0] != fronts[1]).mean()
+    for words, remedy in {
+        "map.txt a.ply a.ply -o page.doc": "change the suffix",
+        "map.txt a.ply a.ply": "or --live",
+        "map.txt a.ply -o page.html": "give SOURCE and TARGET",
+        "map.txt a.ply a.ply --up north -o page.html": "choose from",
+        "map.txt a.ply a.ply --show gap -o page.html": "choose from colors, checker",
+        "map.txt a.ply a.ply --port 80 -o page.html": "leave it out",
+        "a.ply a.ply a.ply --live": "also an input",
+        ". --live": "finished batch",
+    }.items():
+        assert main(["view", *words.split()]) == 2 and remedy in capsys.readouterr().err, words
+
+
+def test_a_still_says_that_its_result_is_doubtful_and_why():
+    ball = sphere(2)
+    seen = view(trusted(ball, ball, np.arange(162)), wrapped=ball.vertices).with_doubts(["it cost $5 or $6"])
+    texts = [text.get_text() for text in seen.figure().texts]
+    assert "It cost $5 or $6." in texts and any(text.startswith("Doubtful") for text in texts)
+    assert texts[texts.index("Wrap") + 1] == "the template, laid on the scan"
+    with pytest.raises(HomologError, match="choose from"):
+        view(trusted(ball, ball, np.arange(162)), show="own")
+
+
+def test_a_card_leads_to_a_closer_look_and_a_mend_does_not_read_as_a_fault(tmp_path):
+    (picture := tmp_path / "a.jpg").write_bytes(b"picture")
+    row = Row(
+        name="it's #1", status="mended", confidence=0.9, matched=1, astray=0.71, note="",
+        source=picture, target=picture, files=(), thumbnail=picture,
+    )  # fmt: skip
+    write_page(tmp_path / "report.html", job="match", rows=[row], files=[], pages=["views/it's #1.html"])
+    card = (tmp_path / "report.html").read_text("utf-8").partition("<article")[2]
+    assert 'href="views/it%27s%20%231.html"' in card and "--job=&#x27;it&#x27;&quot;" in card
+    assert "71%" in card and "astray" not in card
+
+
+def test_a_page_and_a_batch_do_not_import_matplotlib():
+    modules = "homolog.live.serve, homolog.report.batch_thumbnail, homolog.batch.run"
+    subprocess.run(
+        [sys.executable, "-c", f"import sys, {modules}; assert 'matplotlib' not in sys.modules"], check=True
+    )
