@@ -16,7 +16,7 @@ from homolog.files import digest_of, inherit_access
 
 STORE, EARLIER, SETTINGS = ".homolog", "earlier", "settings.toml"
 OWN_NAMES = (
-    *(STORE, EARLIER, "maps", "wrapped", "landmarks", "garments"),
+    *(STORE, EARLIER, "maps", "wrapped", "landmarks", "garments", "views"),
     *(SETTINGS, "report.csv", "report.html", "mean.ply"),
     *("landmarks.csv", "landmarks.tps", "landmarks_aligned.csv", "mean_landmarks.csv"),
 )

@@ -14,6 +14,7 @@ from homolog.io.pair_list import read_pair_list
 from homolog.io.shapes import SUFFIXES
 
 STEM = "{stem}"
+MEND = "mend"  # among a job's files, the fit that the user has mended by hand
 LONGEST_NAME = 180  # bytes, which leaves room for a number and a suffix within a file system's 255
 
 # What a job's name may not hold, since it becomes a file's.
@@ -55,7 +56,7 @@ class Job:
     @property
     def searches(self) -> bool:
         """Whether the pose is left to `match`."""
-        return self.files.keys().isdisjoint(("weights", "bones", "start"))
+        return self.files.keys().isdisjoint(("weights", "bones", "start", MEND))
 
 
 def jobs_of(settings: BatchSettings) -> list[Job]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from homolog.batch.cycles import Check
-from homolog.batch.jobs import Job
+from homolog.batch.jobs import MEND, Job
 from homolog.batch.tasks import Result
 
 STATUSES = ("failed", "inconsistent", "doubtful", "mended", "ok")  # from the worst
@@ -75,7 +75,8 @@ def outcome_of(job: Job, result: Result | None, check: Check, failure: str | Non
         "failed": failure,
         "inconsistent": check.verdict == "disagrees" and "it disagrees with the routes through other shapes",
         "doubtful": facts["doubt"] or (unplaced and f"{unplaced} of the landmarks have no place on it"),
-        "mended": check.verdict == "mended" and "the routes through other shapes outvoted the first map",
+        "mended": (MEND in job.files and "it was mended by hand")
+        or (check.verdict == "mended" and "the routes through other shapes outvoted the first map"),
     }
     return Outcome(
         name=job.name,

@@ -15,7 +15,9 @@ from homolog.batch.collection import summarise, write_csv
 from homolog.batch.cycles import Check
 from homolog.batch.folder import SETTINGS, Folder, check_inputs, opened
 from homolog.batch.jobs import Job, jobs_of
+from homolog.batch.mends import with_mends
 from homolog.batch.outcomes import BatchResult, Outcome, outcome_of
+from homolog.batch.pages import MOST_PAGES, pages_of
 from homolog.batch.settings import BatchSettings, relative
 from homolog.batch.tasks import THUMBNAIL, Result
 from homolog.batch.workers import Failure, Runner, Task, local_runner
@@ -38,7 +40,8 @@ def run_batch(
         options: the fields of `BatchSettings`, which override the file's.
     """
     settings = BatchSettings.read(settings_file, **options)
-    jobs, output = jobs_of(settings), Path(settings.output)
+    output = Path(settings.output)
+    jobs = with_mends(jobs_of(settings), output)
     keeps_settings = _check(settings, jobs, settings_file)
     workers = (
         cluster_runner(settings.scheduler)
@@ -60,6 +63,7 @@ def run_batch(
         files = {
             name: path for result in run.results.values() for name, path in result.outputs.items()
         } | shared
+        files |= run.pages(ranked)
         folder.put(files)
         inputs = {job.name: job.inputs for job in jobs}
         reported = [_from_folder(outcome, output, inputs[outcome.name]) for outcome in ranked]
@@ -67,7 +71,7 @@ def run_batch(
         _put(
             folder,
             "report.html",
-            partial(write_page, job=settings.job, rows=run.rows(reported), files=[*shared]),
+            partial(write_page, job=settings.job, rows=run.rows(reported), files=[*shared], pages=files),
         )
         own = ("report.html", "report.csv", *shared, SETTINGS)
         folder.keep_only([*files, *own])
@@ -141,6 +145,13 @@ class _Run:
                 raise HomologError(f"{self.folder.path}: the mean shape could not be made: {entry.message}")
             files = {name: entry.folder / name for name in entry.files}
         return files
+
+    def pages(self, ranked: Sequence[Outcome]) -> dict[str, Path]:
+        """The stored pages of the worst jobs, by name. A job whose page cannot be made goes without."""
+        worst = [outcome for outcome in ranked if outcome.name in self.results][:MOST_PAGES]
+        todo = [partial(pages_of, each, self.results[each.name], self.folder.store) for each in worst]
+        made = (done for _, done in self._each("pages", todo) if not isinstance(done, Failure))
+        return {name: path for pages in made for name, path in pages.items()}
 
     def rows(self, outcomes: Sequence[Outcome]) -> list[Row]:
         pictures = {name: result.delivery.folder / THUMBNAIL for name, result in self.results.items()}

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from homolog.arrays import Floats
-from homolog.batch.jobs import Job
+from homolog.batch.jobs import MEND, Job
+from homolog.batch.mends import copy_mend
 from homolog.batch.procrustes import best_turn
 from homolog.batch.settings import MATCHING_JOBS
 from homolog.batch.store import Entry, Facts, Store, key_of
@@ -137,6 +138,8 @@ def _file_recipe(path: Path, job: Job) -> list[str]:
 
 
 def _fit(job: Job, source: Shape, target: Shape, folder: Path) -> Facts:
+    if MEND in job.files:
+        return copy_mend(job.files[MEND], folder)
     if job.kind == "wrap":
         return _fit_wrap(job, source, target, folder)
     if job.kind == "scan":
