@@ -35,6 +35,7 @@ MOST_ASTRAY = 0.06  # the share of such points up to which two maps agree; a lim
 LEAST_SHARED = 0.1  # the share of the hub that two maps must both cover to be compared
 WAVE_SHARE, LEAST_WAVE = 0.125, 4
 MOST_WITNESSES = 5
+WORSE_FIT = 1.15  # a route whose misfit is this many times the direct map's is itself the wrong one
 LEAD = 2.0  # the lead in votes that ends the count
 
 # The share of points that two maps from the hub put far apart; NaN if they cannot be compared.
@@ -167,6 +168,8 @@ def _vote(spoke: Spoke, witnesses: Sequence[Spoke], folder: Path) -> Facts:
             break
     if len(maps) == 1:
         return {"verdict": "", "astray": None}
+    if winner is None:
+        return _undecided(direct, maps[1:], astray, job)
     # A map that the user has steered with hints is never overruled.
     if winner and not job.hints:
         route_map = Correspondence.from_indices(direct.source, direct.target, maps[winner])
@@ -176,6 +179,27 @@ def _vote(spoke: Spoke, witnesses: Sequence[Spoke], folder: Path) -> Facts:
         if astray(maps[winner], indices) <= MOST_ASTRAY:
             return keep(folder) | {"verdict": "mended", "astray": astray(maps[0], indices)}
     return {"verdict": "agrees" if winner == 0 else "disagrees", "astray": float(gaps[0, 1:].min())}
+
+
+def _undecided(direct: Correspondence, routes: Sequence[Indices], astray: Astray, job: Job) -> Facts:
+    """With no majority, the fault may as well lie in the witnesses' maps, so the fit to the shapes decides.
+
+    A route counts against the direct map only if, once refined, it still differs and fits about as well.
+    """
+
+    def refined(indices: Indices) -> Correspondence:
+        return refine(direct.source, direct.target, indices, seed=job.seed, device=job.device)
+
+    def misfit(found: Correspondence) -> float:
+        return float(np.mean(1 - found.confidence[found.matched])) if found.matched.any() else np.inf
+
+    bar, agreeing = WORSE_FIT * misfit(refined(direct.indices)), []
+    for rival in map(refined, routes):
+        if (share := astray(direct.indices, rival.indices)) <= MOST_ASTRAY:
+            agreeing.append(share)
+        elif share > MOST_ASTRAY and misfit(rival) <= bar:
+            return {"verdict": "disagrees", "astray": share}
+    return {"verdict": "agrees" if agreeing else "", "astray": min(agreeing, default=None)}
 
 
 def _route(witness: Spoke, spoke: Spoke, direct: Correspondence) -> Indices:

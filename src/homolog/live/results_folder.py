@@ -72,7 +72,9 @@ class ResultsFolder:
         wrapped = None if job.kind in MATCHING_JOBS else read_wrap(self._wrapped(job), source)
         hints = None if EDITS in found.settings else job.hints
         seen, row = view(found, show=show, up=up, landmarks=hints, wrapped=wrapped), self._row(job)
-        return seen.with_doubts([row.get("note", "")] * (row.get("status") == "inconsistent"))
+        return seen.with_doubts(
+            [row.get("note", "").partition("; ")[0]] * (row.get("status") == "inconsistent")
+        )
 
     def session(self, number: int, *, show: str | None = None, up: str = "auto") -> Session:
         job, seen = self.jobs[number], self.view(number, show=show, up=up)
@@ -107,8 +109,7 @@ class ResultsFolder:
         save_mend(self.path, job.name, keep)
         run_batch(self.path / SETTINGS)
         self.rows.update(_rows(self.path))
-        row = self._row(job)
-        return f"Saved, with new tables and means. The job is now {row.get('status')}: {row.get('note')}."
+        return f"Saved, with new tables and means. The job is now {self._row(job).get('status')}."
 
 
 def _rows(folder: Path) -> dict[str, dict[str, str]]:

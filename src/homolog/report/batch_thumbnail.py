@@ -12,8 +12,11 @@ from homolog.maps.correspondence import Correspondence
 from homolog.render.camera import Camera
 from homolog.render.raster import rasterize
 from homolog.render.shading import KEY_LIGHT, SUPERSAMPLING, Subject
+from homolog.report.measures import samples_of
 from homolog.report.patterns import Tiles
 from homolog.report.ramps import INK
+from homolog.report.upright import UPRIGHTS, standing_axis
+from homolog.transfer.ground import Ground
 
 SIDE = 200  # of each shape's square, in pixels
 DOT = 3.0  # a landmark's radius, in pixels
@@ -27,7 +30,7 @@ def thumbnail(found: Correspondence, *, turn: Floats, dots: tuple[Floats, Floats
         turn: (3, 3) such that the target's `vertices @ turn` face as the source's do.
         dots: (k, 3) landmarks on each of the two.
     """
-    tiles, view = Tiles.over(found.source.vertices, count=70), _broadside(found.source.vertices)
+    tiles, view = Tiles.over(found.source.vertices, count=70), _broadside(found.source)
     sides = (found.source, found.source.vertices, view), (found.target, found.inverse().points, turn @ view)
     picture = Image.new("RGB", (2 * SIDE, SIDE))
     for side, (shape, places, axes) in enumerate(sides):
@@ -38,13 +41,12 @@ def thumbnail(found: Correspondence, *, turn: Floats, dots: tuple[Floats, Floats
     return stream.getvalue()
 
 
-def _broadside(points: Floats) -> Floats:
+def _broadside(shape: Shape) -> Floats:
     """(3, 3) columns that point right, up and at the viewer, who looks through the thinnest way."""
-    axes = np.linalg.eigh(np.cov(points.T))[1].T
-    back, up = (
-        axis * np.sign(axis[np.abs(axis).argmax()])
-        for axis in (axes[0], max(axes[1:], key=lambda a: abs(a[1])))
-    )
+    samples = samples_of(Ground(shape))
+    axes, above = np.linalg.eigh(np.cov(samples.T))[1].T, UPRIGHTS[standing_axis(samples) or "y"][1]
+    back, up = axes[0], max(axes[1:], key=lambda axis: abs(axis @ above))
+    back, up = back * np.sign(back[np.abs(back).argmax()]), up * np.copysign(1, up @ above)
     return np.column_stack([np.cross(up, back), up, back])
 
 

@@ -1,4 +1,4 @@
-"""What a page can measure of any result, with no truth: how it strains the source, and its gap to a scan."""
+"""What a page can measure of any result, with no truth: the shapes' extent, strain, and a wrap's gap."""
 
 import numpy as np
 from scipy import sparse
@@ -6,9 +6,10 @@ from scipy import sparse
 from homolog.arrays import Floats, Indices, Mask
 from homolog.geometry.mesh import lengths
 from homolog.geometry.neighbors import k_nearest
-from homolog.geometry.spots import Spots
+from homolog.geometry.shape import Shape
 from homolog.transfer.ground import Ground
 
+SAMPLES = 6000
 MOST_PATCHES = 6000
 CLOUD_NEIGHBORS = 6
 CLOUD_REACH = 1.5  # in spacings, how far to its side a cloud's point stands for the surface
@@ -21,9 +22,27 @@ def size_of(ground: Ground) -> float:
     return float(np.sqrt(area)) if 0 < area < np.inf else 1.0
 
 
+def seen_vertices(shape: Shape) -> Indices:
+    """The vertices that are to be in view. Unused ones and a cloud's strays are not."""
+    if not shape.is_cloud:
+        return np.flatnonzero(np.bincount(shape.faces.ravel()))
+    far = lengths(shape.vertices - np.median(shape.vertices, axis=0))
+    return np.flatnonzero(far <= 1.5 * np.quantile(far, 0.95))
+
+
+def samples_of(ground: Ground) -> Floats:
+    """(k, 3) points spread evenly over a shape, at unit area."""
+    shape, rng = ground.shape, np.random.default_rng(0)
+    if shape.is_cloud or not ground.mesh.area > 0:
+        return shape.vertices[rng.permutation(seen_vertices(shape))[:SAMPLES]] / size_of(ground)
+    faces = rng.choice(len(shape.faces), SAMPLES, p=ground.mesh.face_areas / ground.mesh.area)
+    corners = shape.vertices[shape.faces[faces]]
+    return np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), SAMPLES), corners) / size_of(ground)
+
+
 def gaps(points: Floats, ground: Ground) -> Floats:
     """(p,) the distance of each point from a shape's surface, which passes between a cloud's points."""
-    spots: Spots = ground.closest(points)
+    spots = ground.closest(points)
     offsets = points - spots.sample(ground.shape.vertices)
     if not ground.shape.is_cloud:
         return lengths(offsets)

@@ -8,19 +8,17 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.mesh import lengths
-from homolog.geometry.shape import Shape
 from homolog.io.shapes.original import polygons_of
 from homolog.io.shapes.polygons import run_starts
 from homolog.maps.correspondence import Correspondence
 from homolog.report import upright
 from homolog.report.judgement import Judged
-from homolog.report.measures import size_of
+from homolog.report.measures import samples_of, seen_vertices
 from homolog.transfer.ground import Ground
 from homolog.transfer.overlaying import similarity
 
 CHECKS = 11.0  # squares of the checker pattern to a unit of the scene
-LEVEL_MISFIT = 1.4
-SAMPLES = 6000  # of a surface, to find what it stands on
+LEVEL_MISFIT = 1.4  # how much worse than the best a motion that keeps a shape upright may fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +34,10 @@ class Scene:
     def of(result: Judged) -> "Scene":
         source, target = result.found.source, result.found.target
         both = np.vstack(
-            [moved(source.vertices[_seen(source)], _alignment(result.found)), target.vertices[_seen(target)]]
+            [
+                moved(source.vertices[seen_vertices(source)], _alignment(result.found)),
+                target.vertices[seen_vertices(target)],
+            ]
         )
         centre = (both.min(axis=0) + both.max(axis=0)) / 2
         return Scene(
@@ -124,7 +125,7 @@ class Scene:
 
     @cached_property
     def _samples(self) -> list[Floats]:
-        return [_samples(ground) for ground in self.grounds]
+        return [samples_of(ground) for ground in self.grounds]
 
     def _framed(self, points: Floats) -> Floats:
         return (points - self.centre) / self.radius
@@ -165,21 +166,3 @@ def _level_similarity(points: Floats, goals: Floats) -> Floats:
         if lengths(moved(points, level) - goals).mean() < LEVEL_MISFIT * misfit:
             return level
     return best
-
-
-def _seen(shape: Shape) -> Indices:
-    """The vertices that are to be in view. Unused ones and a cloud's strays are not."""
-    if not shape.is_cloud:
-        return np.flatnonzero(np.bincount(shape.faces.ravel()))
-    far = lengths(shape.vertices - np.median(shape.vertices, axis=0))
-    return np.flatnonzero(far <= 1.5 * np.quantile(far, 0.95))
-
-
-def _samples(ground: Ground) -> Floats:
-    """(k, 3) points spread evenly over a shape, at unit area."""
-    shape, rng = ground.shape, np.random.default_rng(0)
-    if shape.is_cloud or not ground.mesh.area > 0:
-        return shape.vertices[rng.permutation(_seen(shape))[:SAMPLES]] / size_of(ground)
-    faces = rng.choice(len(shape.faces), SAMPLES, p=ground.mesh.face_areas / ground.mesh.area)
-    corners = shape.vertices[shape.faces[faces]]
-    return np.einsum("ij,ijk->ik", rng.dirichlet(np.ones(3), SAMPLES), corners) / size_of(ground)

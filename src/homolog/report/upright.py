@@ -72,12 +72,14 @@ def _leg_length(samples: Floats) -> float:
     feet = heights < ANKLE
     turns = np.linspace(0, 2 * np.pi, 16, endpoint=False)
     overhang = -(samples[feet][:, ::2] @ [np.cos(turns), np.sin(turns)]).max(axis=0).min()
-    if overhang > MOST_OVERHANG:
+    hip, reach = np.quantile(heights, MOST_IN_LEGS), 2 / np.sqrt(len(samples))
+    if overhang > MOST_OVERHANG or hip <= 2 * ANKLE:
         return 0.0
-    links = KDTree(samples).query_pairs(2 / np.sqrt(len(samples)), output_type="ndarray")
+    low = heights < hip
+    links, heights = KDTree(samples[low]).query_pairs(reach, output_type="ndarray"), heights[low]
     tops, length = heights[links].max(axis=1), 0.0
-    for height in np.arange(2 * ANKLE, np.quantile(heights, MOST_IN_LEGS), STEP):
-        pieces = components(len(samples), links[tops < height])
-        legs = np.intersect1d(pieces[feet], pieces[(heights < height) & (heights > height - STEP)])
+    for level in np.arange(2 * ANKLE, hip, STEP):
+        pieces = components(len(heights), links[tops < level])
+        legs = np.intersect1d(pieces[feet[low]], pieces[(heights < level) & (heights > level - STEP)])
         length += STEP * max(len(legs) - 1, 0)
     return length
