@@ -1,7 +1,6 @@
 """Mending one job of a batch."""
 
 import csv
-import shutil
 
 import numpy as np
 from test_live import OURS, RIGHT, TIPS, WRONG, ask, command, edits, error_of, mend, shapes  # noqa: F401
@@ -15,7 +14,7 @@ def table(path):
         return {next(iter(row.values())): row for row in csv.DictReader(stream)}
 
 
-def test_the_tables_follow_a_mend_which_outlasts_the_store(shapes, monkeypatch, tmp_path):  # noqa: F811
+def test_the_tables_follow_a_mend_which_is_no_part_of_the_store(shapes, monkeypatch, tmp_path):  # noqa: F811
     np.savetxt("marks.txt", TIPS, "%d")
     np.savetxt("b.hints.txt", np.column_stack([TIPS, WRONG.indices[TIPS]]), "%d")
     options = {"landmarks": "marks.txt", "hints": "{stem}.hints.txt", "output": "out", "workers": 1}
@@ -35,9 +34,8 @@ def test_the_tables_follow_a_mend_which_outlasts_the_store(shapes, monkeypatch, 
     command(monkeypatch, "out", use)
     placed = np.array(list(table(out / "landmarks.csv")["b"].values())[1:], float).reshape(-1, 3)
     assert np.allclose(placed, RIGHT.points[TIPS], atol=1e-4) and (out / "mean.ply").read_bytes() != mean
-    shutil.rmtree(out / ".homolog")
-    assert main(["batch", "--settings", "out/settings.toml", "--workers", "1"]) == 0
     assert table(out / "report.csv")["b"]["note"] == "it was mended by hand"
+    assert (out / "mended/b/map.npz").read_bytes() == (out / "maps/b.npz").read_bytes()
     assert error_of(homolog.load_map(out / "maps/b.npz", *shapes)) < 0.04
     assert (
         main(["view", "out", "--job", "b", "-o", "b.html"]) == 0
