@@ -6,12 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from homolog.batch.jobs import Job
+from homolog.batch.jobs import MEND, Job
 from homolog.batch.store import Facts
 from homolog.errors import FileError
 from homolog.files import draft_beside, read_bytes, unwritable
 
-MEND = "mend"  # its role among a job's files
 FOLDER, _FACTS = "mended", "facts.json"
 
 

@@ -20,7 +20,7 @@ _PAGE = "page.html"
 
 def pages_of(outcome: Outcome, result: Result, store: Store) -> dict[str, Path]:
     """The job's stored page, by its name in the folder of results; nothing if its shapes are large."""
-    job, doubts = result.job, [outcome.note] * (outcome.status == "inconsistent")
+    job, doubts = result.job, [outcome.note.partition("; ")[0]] * (outcome.status == "inconsistent")
     recipe = ["page", result.fit.key, job.source.name, job.target.name, doubts]
     entry = store.kept(recipe, partial(_write_page, result, doubts))
     return {page_name(job.name): entry.folder / _PAGE} if _PAGE in entry.files else {}

@@ -54,11 +54,11 @@ class Controls {
     this.#travel = this.#pointers.size > 1 ? Infinity : 0;
     this.#endStroke("cancel"); // a second finger means a pinch
     if (this.#travel || event.button || event.shiftKey) return;
-    this.#stroke = this.onPress(side, ...this.stage.pixelOf(side, event));
+    this.#stroke = this.onPress(side, event.offsetX, event.offsetY);
   }
 
   #move(side, event) {
-    const pixel = this.stage.pixelOf(side, event);
+    const pixel = [event.offsetX, event.offsetY];
     const last = this.#pointers.get(event.pointerId);
     if (!last) return this.onHover(side, ...pixel);
     this.#pointers.set(event.pointerId, event);
@@ -77,7 +77,7 @@ class Controls {
     const apart = Math.hypot(event.clientX - clientX, event.clientY - clientY);
     this.#lastClick = event;
     if (!(event.timeStamp - timeStamp < DOUBLE_MS && apart < DOUBLE_PIXELS)) {
-      this.onClick(side, ...this.stage.pixelOf(side, event));
+      this.onClick(side, event.offsetX, event.offsetY);
     }
   }
 
@@ -88,7 +88,7 @@ class Controls {
 
   #scroll(side, event) {
     event.preventDefault();
-    const [[width, height], [x, y]] = [this.stage.paneSize, this.stage.pixelOf(side, event)];
+    const [[width, height], { offsetX: x, offsetY: y }] = [this.stage.paneSize, event];
     this.#zoom(Math.exp(0.0015 * (event.deltaMode ? 30 : 1) * event.deltaY), x - width / 2, y - height / 2);
     this.onHover(side, x, y);
   }

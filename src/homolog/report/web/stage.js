@@ -35,12 +35,6 @@ class Stage {
     });
   }
 
-  /** The column and row of a side's pane at which a pointer is. */
-  pixelOf(side, { clientX, clientY }) {
-    const { left, top } = this.panes[side].getBoundingClientRect();
-    return [clientX - left, clientY - top];
-  }
-
   /** What lies at a pixel of a side's pane, as {vertex, point}; or null. */
   pick(side, x, y) {
     const [[width, height], camera] = [this.paneSize, this.cameras[side]];
