@@ -1,9 +1,11 @@
-"""Labelling a scan's faces with no model: by colour, from a few marked points or from the template.
+"""Labelling a scan's faces with no model, from a few marked points or from the template.
 
 Both alternate, as GrabCut does, between learning the colours of the two sides and cutting between them.
+Position decides where colour cannot, and the cut prefers creases and changes of colour.
 """
 
 import os
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -12,7 +14,7 @@ from scipy.ndimage import gaussian_filter
 from homolog.arrays import Floats, Indices, Mask
 from homolog.errors import SettingsError, ShapeError
 from homolog.geometry.geodesics import nearest_origin
-from homolog.geometry.mesh import Mesh, edge_graph, lengths
+from homolog.geometry.mesh import Mesh, lengths
 from homolog.geometry.neighbors import k_nearest
 from homolog.geometry.shape import Shape
 from homolog.io.landmarks.files import Marks, read_marks
@@ -20,19 +22,24 @@ from homolog.io.landmarks.pairs import vertices_of
 from homolog.io.shapes.textures import check_texture
 from homolog.render.colors import vertex_colors
 from homolog.render.occlusion import shadow_free_colors
+from homolog.scans.cutting import cut_out
+from homolog.scans.marks import Marking, Nearness
 from homolog.scans.shell import Shell
 from homolog.wrapping.inputs import Given
+from homolog.wrapping.wrap import wrap
 
 BINS = 24
 SUREST_COLOR = 3.0  # the most evidence that a colour gives, in log odds
-TOLL, LEAST_TOLL = 0.008, 0.15  # the second is the share that is left across a sharp change of colour
+TOLL, LEAST_TOLL = 0.008, 0.15  # the second is the share that is left across a crease or a change of colour
 ROUNDS = 3
+SIZE_SLACK = 1.25  # two areas that differ by less than this factor may be of one garment
+SHARED_COLOR = 0.2  # how much the colours at one outside mark say about the others
 # A standard deviation of exposure, warmth and tint between captures, in the logarithms of R, G and B.
 LIGHT_CHANGES = np.array([[0.2, 0.2, 0.2], [0.08, 0, -0.08], [0, 0.06, 0]])
 # Lengths are shares of the square root of the scan's area.
 SLIDE = 0.025  # each such distance within or beyond the posed template's edge is a unit of evidence
 LOOSE = 0.04  # cloth is at most about this far from the posed template
-MARK_REACH = 0.035
+CREASE = 30.0  # a curvature: radians for each such length
 
 
 def colors_of(shape: Shape, *, strength: float | None = None) -> Floats:
@@ -49,10 +56,22 @@ def labels_from_template(
 ) -> Mask:
     """(f,) the faces that look like the template, and lie where its (n, 3) `posed` vertices do if given.
 
-    `colors` are the scan's `colors_of`, if they are at hand.
+    `colors` are the scan's `colors_of`, if they are at hand. With no pose, colour may pick other clothes too.
+    So if what it picks is not of the template's size, the template is wrapped onto that to find its place.
     """
     shell, cloth = Shell.of(scan), Shell.of(template)
-    seen = (colors_of(scan) if colors is None else colors)[scan.faces].mean(axis=1)
+    colors = colors_of(scan) if colors is None else colors
+    labels = _like_template(shell, cloth, colors, posed)
+    area = shell.areas @ labels
+    if posed is not None or 1 / SIZE_SLACK < area / cloth.mesh.area < SIZE_SLACK:
+        return labels
+    posed = wrap(template, cut_out(scan, labels).recolored(colors)).vertices
+    is_part = SIZE_SLACK * Mesh(posed, template.faces).area < area
+    return _like_template(shell, cloth, colors, posed) if is_part else labels
+
+
+def _like_template(shell: Shell, cloth: Shell, colors: Floats, posed: Floats | None) -> Mask:
+    template, seen = cloth.scan, colors[shell.scan.faces].mean(axis=1)
     own = template.colors if vertex_colors(template) is None else shadow_free_colors(template)
     bins, place = _bins(seen), np.zeros(len(seen)) if posed is None else _placement(shell, cloth, posed)
     ours, others = (_density(bins, shell.showing * side) for side in (place > 1, place < -1))
@@ -68,28 +87,42 @@ def labels_from_template(
         raise ShapeError(
             f"{template.name}: with no colours and no rig it cannot be found in a scan; give either."
         )
-    return _refined(shell, seen, place, np.log(ours / others)[bins])
+    odds = np.log(ours / others)[bins]
+    known = [
+        np.flatnonzero(side)
+        for side in ((place > 2.5) & (odds > 0), (place < -2.5) | ((place < 1) & (odds < -2)))
+    ]
+    if posed is not None and all(map(len, known)):  # the pose is centimetres off, but the hem's crease is not
+        near = Nearness.of(shell, seen, *known)
+        place = (1 - near.plainness / 2) * place + near.plainness * near.evidence
+
+    def relearn(labels: Mask) -> Floats:
+        return np.log(_density(bins, shell.showing * labels) / _density(bins, shell.showing * ~labels))[bins]
+
+    return _refined(shell, seen, place, odds, relearn)
 
 
 def labels_from_marks(scan: Shape, *, inside: Given, outside: Given, colors: Floats | None = None) -> Mask:
     """(f,) the garment, from a few (k, 3) points on it and a few on whatever borders it.
 
-    Either may be a landmark file instead, of positions or of vertex numbers.
+    Either may be a landmark file instead, of positions or of vertex numbers. Each mark keeps its side.
     """
     shell, marks = Shell.of(scan), [_marked(scan, each) for each in (inside, outside)]
     seen = (colors_of(scan) if colors is None else colors)[scan.faces].mean(axis=1)
-    graph, bins = edge_graph(shell.points / shell.size, shell.joins[0]), _bins(seen)
-    faces = [k_nearest(queries=each, points=shell.points, k=1)[1][:, 0] for each in marks]
-    near, far = (np.minimum(nearest_origin(graph, each)[1], 10.0) for each in faces)
-    lead = (far - near) / (far + near + 1e-12)
-    ours, others = (
-        _density(bins, shell.showing * (sign * lead > 0.3) / (1 + (gaps / MARK_REACH) ** 2))
-        for sign, gaps in ((1, near), (-1, far))
-    )
-    place = lead * (0.7 + 3 * SUREST_COLOR * (np.minimum(near, far) < MARK_REACH / 3))
-    labels = _refined(shell, seen, place, np.log(ours / others)[bins])
-    piece = shell.pieces(labels)
-    return labels & np.isin(piece, piece[faces[0]])
+    marking, bins = Marking.of(shell, *marks), _bins(seen)
+    near = Nearness.of(shell, seen, *marking.faces)
+    apart = np.interp(near.plainness, (0.1, 0.4), (0, 1))  # a print is best told from all else together
+
+    def odds(labels: Mask, falloff: float = 1.5 * apart) -> Floats:
+        """The garment is one thing, but each outside mark is on a thing of its own, which may look alike."""
+        ours, others = shell.showing * [labels, ~labels] / near.distances**falloff
+        things = np.array([_density(bins, others * (near.thing == i)) for i in range(len(marks[1]))])
+        things = (1 - SHARED_COLOR) * things + SHARED_COLOR * things.mean(axis=0)
+        things = apart * things + (1 - apart) * _density(bins, others)
+        return np.log(_density(bins, ours)[bins] / things[near.thing, bins])
+
+    first = odds(near.evidence > 0, falloff=6.0)  # little is known yet but the colours at the marks
+    return marking.enforce(_refined(shell, seen, near.evidence + marking.evidence, first, odds))
 
 
 def _relit(own: Floats, density: Floats) -> Indices:
@@ -126,10 +159,13 @@ def _placement(shell: Shell, cloth: Shell, posed: Floats) -> Floats:
     return np.clip((within - beyond) / SLIDE, -2 * SUREST_COLOR, SUREST_COLOR)
 
 
-def _refined(shell: Shell, seen: Floats, place: Floats, odds: Floats) -> Mask:
-    bins = _bins(seen)
+def _refined(
+    shell: Shell, seen: Floats, place: Floats, odds: Floats, relearn: Callable[[Mask], Floats]
+) -> Mask:
+    """The labels from the (f,) evidence of position and of colour. `relearn` gives the latter for labels."""
     steps = lengths(np.subtract(*seen[shell.joins[0].T])) ** 2
-    toll = TOLL * (LEAST_TOLL + (1 - LEAST_TOLL) * np.exp(-steps / (2 * steps.mean() + 1e-12)))
+    sharpness = steps / (2 * steps.mean() + 1e-12) + (shell.creases / shell.strides / CREASE) ** 2
+    toll = TOLL * (LEAST_TOLL + (1 - LEAST_TOLL) * np.exp(-sharpness))
     labels = np.zeros(len(seen), bool)
     for _ in range(ROUNDS):
         evidence = (place + odds.clip(-SUREST_COLOR, SUREST_COLOR)) * (shell.showing > 0)
@@ -142,7 +178,7 @@ def _refined(shell: Shell, seen: Floats, place: Floats, odds: Floats) -> Mask:
             )
         if shell.areas @ (labels != before) < 0.005 * shell.areas @ labels:
             break
-        odds = np.log(_density(bins, shell.showing * labels) / _density(bins, shell.showing * ~labels))[bins]
+        odds = relearn(labels)
     return labels
 
 

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 from homolog.arrays import Floats, Indices, Mask
 from homolog.errors import ShapeError
 from homolog.geometry.cleaning import components, outward_faces, welded_labels
+from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh, lengths, unit
 from homolog.geometry.shape import Shape
 from homolog.render.occlusion import openness
@@ -102,14 +103,47 @@ class Shell:
         return self.areas * (sky[self.mesh.faces].mean(axis=1) > HIDDEN)
 
     @cached_property
-    def joins(self) -> tuple[Indices, Floats]:
-        """(e, 2) pairs of faces that share an edge, and its (e,) length."""
+    def _shared_edges(self) -> tuple[Indices, Floats]:
+        """(e, 2) pairs of faces that share an edge, and that edge as an (e, 3) vector."""
         ends = np.sort([self.mesh.faces.ravel(), self.mesh.faces[:, [1, 2, 0]].ravel()], axis=0)
         keys = ends[0] * len(self.mesh.points) + ends[1]
         order = np.argsort(keys)
         twins = np.flatnonzero(np.diff(keys[order]) == 0)
-        spans = lengths(np.subtract(*self.mesh.points[ends[:, order[twins]]]))
-        return np.column_stack([order[twins], order[twins + 1]]) // 3, spans
+        edges = np.subtract(*self.mesh.points[ends[:, order[twins]]])
+        return np.column_stack([order[twins], order[twins + 1]]) // 3, edges
+
+    @cached_property
+    def joins(self) -> tuple[Indices, Floats]:
+        """(e, 2) pairs of faces that share an edge, and its (e,) length."""
+        return self._shared_edges[0], lengths(self._shared_edges[1])
+
+    @cached_property
+    def strides(self) -> Floats:
+        """(e,) the distance between the centres of each of the `joins`, as a share of `size`."""
+        return lengths(np.subtract(*self.points[self.joins[0].T])) / self.size + 1e-12
+
+    @cached_property
+    def creases(self) -> Floats:
+        """(e,) the radians by which the surface folds inwards across each of the `joins`, as under a hem.
+
+        Normals are smoothed first, since single faces of a scan are noisy.
+        """
+        at_vertices = unit(self.mesh.vertex_faces @ (self.normals * self.areas[:, None]))
+        normals, ends = unit(at_vertices[self.mesh.faces].sum(axis=1)), self.joins[0].T
+        along = unit(self._shared_edges[1])
+        across = unit(np.cross(np.cross(along, np.subtract(*self.points[ends])), along))
+        return np.maximum(-np.einsum("ij,ij->i", np.subtract(*normals[ends]), across), 0)
+
+    def nearest_along(self, origins: Indices, costs: Floats) -> tuple[Indices, Floats]:
+        """For each face, which of the faces `origins` is cheapest to reach, and the sum of the (e,) `costs`.
+
+        Where none can be reached, they are -1 and infinity.
+        """
+        ends = self.joins[0].astype(np.int32).T
+        graph = sparse.csr_array(
+            (np.tile(costs, 2), (ends.ravel(), ends[::-1].ravel())), (len(self.areas),) * 2
+        )
+        return nearest_origin(graph, origins)
 
     def parted(self, evidence: Floats, toll: float | Floats) -> Mask:
         """(f,) the labels that best follow the (f,) evidence for garment while keeping their border short.
