@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import homolog
+from homolog.cli.main import main
 from homolog.generated.garment import garment
 from homolog.geometry.mesh import lengths
 from homolog.scans.garmcap import GarmCap
@@ -82,3 +83,14 @@ def test_garmcap_is_wrapped_from_the_command_line_and_resumes(garmcap, model_fil
     assert lengths(homolog.load("out/G01_00001.ply").vertices - truth).mean() < 0.02
     assert "done before" in command(line)
     command("scan garmcap out -o again", refused="no packed/*.npz")
+
+
+def test_a_failed_fit_is_written_and_exits_1(garmcap, model_file, monkeypatch):
+    monkeypatch.chdir(garmcap[0].parent)
+    monkeypatch.setattr("homolog.wrapping.result.Wrapped.failure", "it is torn")
+    line = ["scan", "garmcap", "G01", "-o", "out", "--only", "G01_00001", "--body-model", str(model_file)]
+    assert main(line) == 1
+    np.save("labels.npy", np.ones(len(homolog.load("out/G01_00001.scan.ply").faces), int))
+    shapes = ["out/G01_00001.ply", "out/G01_00001.scan.ply"]
+    assert main(["scan", "wrap", *shapes, "--labels", "labels.npy", "-o", "again.ply"]) == 1
+    assert Path("again.ply").exists()

@@ -1,5 +1,7 @@
 """A garment of the same cloth as its neighbour, which only position and the hem's crease tell apart."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from simple_shapes import grid
@@ -52,6 +54,13 @@ def test_a_template_that_is_posed_too_high_or_low_still_ends_at_the_hem(suit, sl
     template = cut_out(suit, (heights(suit) > HEM) & (heights(suit) < COLLAR)).shape
     posed = template.vertices + np.array([0, slip, 0])
     check_ends_at_the_hem(suit, labels_from_template(suit, template, posed=posed, colors=suit.colors))
+
+
+def test_with_no_pose_the_place_of_a_wrap_trims_what_colour_picks(suit, monkeypatch):
+    template = cut_out(suit, (heights(suit) > HEM) & (heights(suit) < COLLAR)).shape
+    wrapped = SimpleNamespace(vertices=template.vertices)  # a tube would fit anywhere along the suit
+    monkeypatch.setattr("homolog.scans.coloring.wrap", lambda *shapes: wrapped)
+    check_ends_at_the_hem(suit, labels_from_template(suit, template, colors=suit.colors))
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -65,6 +65,7 @@ def wrap(
     say_table({**fit_summary(wrapped), "wrapped": str(output)})
     if wrapped.failure:
         say(f"The fit has failed: {wrapped.failure}. Look at the cut-out; masks or keypoints may mend it.")
+        raise typer.Exit(1)
 
 
 def garmcap(
@@ -95,6 +96,7 @@ def garmcap(
         output.mkdir(exist_ok=True)
     except OSError as error:
         raise FileError(f"{output}: cannot be made ({error.strerror}); choose another place.") from error
+    failures = 0
     for name in names:
         if (result := output / f"{name}.ply").exists():
             say(f"{name}  done before")
@@ -106,3 +108,6 @@ def garmcap(
             result,
         )
         say(f"{name}  " + (f"failed: {wrapped.failure}" if wrapped.failure else str(result)))
+        failures += bool(wrapped.failure)
+    if failures:
+        raise typer.Exit(1)
