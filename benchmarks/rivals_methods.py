@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import expit
 
+from homolog.geometry.arap import Arap
 from homolog.geometry.cleaning import outward_faces
 from homolog.geometry.mesh import Mesh, lengths
 from homolog.geometry.neighbors import nearest
-from homolog.geometry.rigidity import Elastic
-from homolog.geometry.solver import factored
+from homolog.geometry.solver import factorize
 from homolog.geometry.spots import closest_spots
 from homolog.spectral.basis import mesh_basis
 from homolog.spectral.laplacian import laplacian
@@ -97,7 +97,7 @@ def clothcap(posed: Mesh, scan: Mesh, coupling: float) -> np.ndarray:
         for rows, goals, weight in terms:
             trusted = rows.T * (weight / (1 + (lengths(rows @ points - goals) / reach) ** 2) ** 2)
             system, right = system + trusted @ rows, right + trusted @ goals
-        points = factored(system).solve(right)
+        points = factorize(system).solve(right)
     return points
 
 
@@ -130,7 +130,7 @@ def smooth_shells(posed: Mesh, scan: Mesh, spectral_weight: float) -> np.ndarray
             @ (expit(0.5 * (k - np.arange(basis.k))) * ((basis.mass * mesh.points.T) @ basis.vectors)).T
             for mesh, basis in zip((ours, theirs), bases, strict=True)
         )
-        a, b, elastic, moved = phi[:, :k], psi[:, :k], Elastic(shell, springs, mass), shell
+        a, b, elastic, moved = phi[:, :k], psi[:, :k], Arap(shell, springs, mass), shell
         left, _, right = np.linalg.svd(b[there].T @ a[here])
         system = a[here].T @ a[here] / len(here) + 0.002 * a.T @ (stiffness @ a)
         for _ in range(3):

@@ -35,7 +35,7 @@ def creature(number: int, vertices: int) -> Specimen:
     return specimen(CREATURE, pose=70 + number, build=70 + number, vertices=vertices, seed=70 + number)
 
 
-def subdivided(small: Specimen, rounds: int) -> Specimen:
+def subdivide(small: Specimen, rounds: int) -> Specimen:
     """Each round splits every triangle in four. The old vertices keep their numbers."""
     faces = np.array(small.shape.faces)
     fine, rest = (igl.upsample(np.array(each), faces, rounds) for each in (small.shape.vertices, small.rest))

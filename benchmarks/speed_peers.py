@@ -28,7 +28,7 @@ Scaling = Callable[[Path], tuple[Cost, Cost, float, float]]
 
 def eigenpairs(rounds: int, root: Path) -> tuple[Cost, Cost]:
     """Both solvers get the same matrices, and have to agree."""
-    shape = inputs.subdivided(inputs.creature(0, 5000), rounds).shape
+    shape = inputs.subdivide(inputs.creature(0, 5000), rounds).shape
     stiffness, mass = laplacian(prepare(shape, proxy_vertices=np.inf).proxy)
     matrices, values = (stiffness.tocsc(), EIGENPAIRS, sparse.diags_array(mass).tocsc()), {}
     with among_inputs(root, inputs.nothing, 0):
@@ -42,7 +42,7 @@ def big_files(vertices: int) -> None:
     """One mesh, as trimesh writes it."""
     import trimesh
 
-    shape = inputs.subdivided(inputs.creature(0, vertices // 64), 3).shape
+    shape = inputs.subdivide(inputs.creature(0, vertices // 64), 3).shape
     mesh = trimesh.Trimesh(shape.vertices, shape.faces, process=False)
     mesh.export("mesh.obj")
     mesh.export("binary.ply")
@@ -58,7 +58,7 @@ def loading(name: str, root: Path, *, process: bool = False) -> tuple[Cost, Cost
 
 
 def huge_pair(vertices: int) -> None:
-    source, target = (inputs.subdivided(inputs.creature(number, vertices // 64), 3) for number in (0, 1))
+    source, target = (inputs.subdivide(inputs.creature(number, vertices // 64), 3) for number in (0, 1))
     homolog.save(source.shape, "source.ply")
     homolog.save(target.shape, "target.ply")
     np.savetxt("truth.txt", true_map(source, target), "%d")

@@ -21,7 +21,8 @@ from homolog.generated.figures import specimen
 from homolog.generated.kinds import CREATURE
 from homolog.generated.textures import textured, unwrapped
 from homolog.geometry.mesh import Mesh
-from homolog.render.camera import Camera, spread_directions
+from homolog.geometry.vectors import spread_directions
+from homolog.render.camera import Camera
 from homolog.render.raster import rasterize
 from homolog.transfer import bake_texture, carry_uvs
 from homolog.transfer.paint import Paint

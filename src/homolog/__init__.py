@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from homolog.spectral.basis import laplace_basis as laplace_basis
     from homolog.spectral.descriptors import heat_kernel_signature as heat_kernel_signature
     from homolog.spectral.descriptors import wave_kernel_signature as wave_kernel_signature
+    from homolog.wrapping.track import track as track
     from homolog.wrapping.wrap import wrap as wrap
 
 # Each name is imported on first use, so that `homolog --help` loads no numerical library.
@@ -53,6 +54,7 @@ _MODULES = {
     "run_batch": "batch.run",
     "save": "io.shapes",
     "spectral_discrepancy": "metrics.spectral",
+    "track": "wrapping.track",
     "view": "report.viewing",
     "wave_kernel_signature": "spectral.descriptors",
     "wrap": "wrapping.wrap",

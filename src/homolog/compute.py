@@ -20,6 +20,7 @@ from homolog.kernel_cache import with_cache
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Progress = Callable[[str], None]  # is called with the name of each stage as it begins
 
 # Kernels release the GIL, so that `in_parallel` can run them side by side. They may reorder sums,
 # which lets loops vectorise, but they keep the meaning of infinity and NaN.

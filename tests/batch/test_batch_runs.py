@@ -78,7 +78,6 @@ def started(*command, **options):
 def test_the_example_places_landmarks_to_a_fiftieth_of_the_bone(example):
     errors = [float(error) for error in re.findall(r"error (\S+) mm", example[1])]
     assert len(errors) == 3 and max(errors) < 9
-    assert len(list((example[0] / "cache").iterdir())) == 4  # a spectrum a shape
     report = table(example[0] / "results/report.csv")
     assert [row["status"] for row in report] == ["ok"] * 3 and float(report[0]["astray"]) < 0.06
     assert [row["confidence"] for row in report] == sorted(row["confidence"] for row in report)

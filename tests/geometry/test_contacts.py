@@ -15,7 +15,7 @@ from homolog.generated.figures import specimen, true_map
 from homolog.generated.kinds import CREATURE
 from homolog.generated.solids import Capsule, surface_mesh
 from homolog.geometry.cleaning import components
-from homolog.geometry.contacts import parted
+from homolog.geometry.contacts import cut_contacts
 from homolog.geometry.geodesics import distances_from
 from homolog.geometry.surface import prepare
 from homolog.metrics.geodesic import geodesic_errors
@@ -27,7 +27,7 @@ def test_a_ring_of_two_touching_knobs_is_cut_between_them_and_not_at_a_thinner_n
     knobs = [Capsule(end, end, (0.28, 0.28), blend=0.02) for end in (corners[0], corners[-1])]
     mesh = surface_mesh(bars + knobs, vertices=3000, seed=0)
     surface = prepare(homolog.Shape(mesh.points, mesh.faces))
-    cut, count = parted(surface).proxy, len(surface.proxy.points)
+    cut, count = cut_contacts(surface).proxy, len(surface.proxy.points)
     np.testing.assert_array_equal(cut.points[cut.faces], surface.proxy.points[surface.proxy.faces])
     np.testing.assert_array_equal(cut.points[:count], surface.proxy.points)
     seam = surface.centre + surface.scale * cut.points[count:]
@@ -41,13 +41,13 @@ def test_a_ring_of_two_touching_knobs_is_cut_between_them_and_not_at_a_thinner_n
 @pytest.mark.parametrize("kind", ["soup", "non_manifold_edges", "separate_parts"])
 def test_other_damage_is_no_contact(kind):
     surface = prepare(damaged(creature().shape, kind).shape)
-    assert parted(surface) is surface
+    assert cut_contacts(surface) is surface
 
 
 def test_a_handle_without_a_crease_is_left_whole():
     torus = trimesh.creation.torus(1.0, 0.4, 48, 24)
     surface = prepare(homolog.Shape(torus.vertices, torus.faces))
-    assert parted(surface) is surface
+    assert cut_contacts(surface) is surface
 
 
 @pytest.mark.parametrize("pose", [3, 5])
@@ -76,7 +76,7 @@ def test_any_tangle_stays_one_connected_mesh_of_the_same_faces(seed, extra):
     rng, ball = np.random.default_rng(seed), sphere(2)
     faces = np.vstack([ball.faces[rng.random(len(ball.faces)) < 0.85], rng.integers(162, size=(extra, 3))])
     surface = prepare(homolog.Shape(ball.vertices, faces))
-    cut, proxy = parted(surface), surface.proxy
+    cut, proxy = cut_contacts(surface), surface.proxy
     np.testing.assert_array_equal(
         cut.proxy.points[cut.proxy.faces[: len(proxy.faces)]], proxy.points[proxy.faces]
     )

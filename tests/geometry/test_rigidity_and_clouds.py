@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from simple_shapes import grid, mesh_of, rotation, sphere
 
 import homolog
-from homolog.geometry.proxy import opening_areas, patched, subdivided
-from homolog.geometry.rigidity import Elastic, nearest_rotations
+from homolog.geometry.arap import Arap
+from homolog.geometry.proxy import fill_holes, opening_areas, subdivide
+from homolog.geometry.rotations import nearest_rotations
 from homolog.geometry.surface import prepare
 
 seeds = st.integers(0, 2**31)
@@ -25,18 +26,18 @@ def test_nearest_rotations_agree_with_the_svd(seed, scale):
 @given(seeds)
 def test_a_rigid_motion_costs_nothing_and_is_recovered(seed):
     mesh = mesh_of(sphere(1))
-    body, turn = Elastic(mesh.points, mesh.graph, mesh.mass), rotation(seed)
+    body, turn = Arap(mesh.points, mesh.graph, mesh.mass), rotation(seed)
     moved = mesh.points @ turn.T + 5
     turns = body.rotations(moved, rings=1)
     np.testing.assert_allclose(turns, np.broadcast_to(turn, turns.shape), atol=1e-9)
     assert body.strain(moved, turns).max() < 1e-18
-    solved = body.anchored(1e-3).solve(body.forces(turns) + 1e-3 * body.mass[:, None] * 5)
+    solved = body.system(1e-3).solve(body.forces(turns) + 1e-3 * body.mass[:, None] * 5)
     np.testing.assert_allclose(solved, moved, atol=1e-2)
 
 
 def test_subdividing_keeps_the_surface_closed_and_the_same():
     coarse = mesh_of(sphere(0))
-    fine, anchors = subdivided(coarse, 0.2, np.inf)
+    fine, anchors = subdivide(coarse, 0.2, np.inf)
     assert fine.graph.data.max() <= 0.2 and not fine.on_boundary.any()
     assert fine.area == pytest.approx(coarse.area)
     assert np.linalg.norm(fine.points - coarse.points[anchors], axis=1).max() < coarse.graph.data.max()
@@ -45,7 +46,7 @@ def test_subdividing_keeps_the_surface_closed_and_the_same():
 def test_a_hole_has_its_area_and_can_be_patched():
     np.testing.assert_allclose(opening_areas(mesh_of(grid(5, 4, width=3, height=2))), 6)
     ball = mesh_of(sphere(2))
-    mended = patched(ball.part(ball.faces[(ball.faces != 20).all(axis=1)]), 8)
+    mended = fill_holes(ball.part(ball.faces[(ball.faces != 20).all(axis=1)]), 8)
     assert not mended.on_boundary.any()
     assert (np.einsum("ij,ij->i", mended.normals, mended.points) > 0.9).all()
 

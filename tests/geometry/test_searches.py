@@ -1,5 +1,6 @@
 import tracemalloc
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -95,8 +96,8 @@ def test_walking_downhill_crosses_a_flat_mesh_to_the_nearest_vertex():
     mesh = mesh_of(grid(20, 20))
     points, queries = mesh.points, np.random.default_rng(0).random((50, 3))
     rows = [np.pad(side, ((0, 0), (KEY_LANES, KEY_LANES - 3))).astype("f4") for side in (queries, points)]
-    found = np.zeros(50, np.int64)
-    descend(*rows, mesh.graph.indptr.astype("u4"), mesh.graph.indices.astype("u4"), found)
+    walk = numba.njit(lambda *arguments: descend(*arguments))
+    found = [walk(rows[0], i, rows[1], mesh.graph.indptr, mesh.graph.indices, 0) for i in range(50)]
     np.testing.assert_array_equal(found, cdist(queries, points).argmin(axis=1))
 
 

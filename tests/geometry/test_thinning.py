@@ -7,8 +7,8 @@ import trimesh
 from simple_shapes import creature, grid, mesh_of, sphere
 
 from homolog.geometry.mesh import Mesh
-from homolog.geometry.proxy import decimated
-from homolog.geometry.thinning import thinned
+from homolog.geometry.proxy import decimate
+from homolog.geometry.thinning import collapse_short_edges
 
 
 def ring():
@@ -33,7 +33,7 @@ def euler(mesh):
 @pytest.mark.parametrize("make", [ring, slivers, lambda: mesh_of(grid(80, 80))])
 def test_thinning_keeps_the_surface_and_its_topology(make):
     mesh = make()
-    thin, kept, ended = thinned(mesh, 1200)
+    thin, kept, ended = collapse_short_edges(mesh, 1200)
     assert 600 < len(thin.points) < 1600
     assert euler(thin) == euler(mesh)
     assert 3 * len(thin.faces) == 2 * len(thin.edges) - len(thin.open_edges)
@@ -47,7 +47,7 @@ def test_thinning_keeps_the_surface_and_its_topology(make):
 
 def test_a_sparse_mesh_is_left_as_it_is():
     mesh = mesh_of(creature().shape)
-    np.testing.assert_array_equal(thinned(mesh, 5000)[0].faces, mesh.faces)
+    np.testing.assert_array_equal(collapse_short_edges(mesh, 5000)[0].faces, mesh.faces)
 
 
 def test_threads_that_decimate_side_by_side_each_get_their_own_mesh():
@@ -57,7 +57,7 @@ def test_threads_that_decimate_side_by_side_each_get_their_own_mesh():
     try:
         with ThreadPoolExecutor(4) as pool:
             found = list(
-                pool.map(lambda radius: decimated(Mesh(radius * ball.points, ball.faces.copy()), 160), radii)
+                pool.map(lambda radius: decimate(Mesh(radius * ball.points, ball.faces.copy()), 160), radii)
             )
     finally:
         sys.setswitchinterval(interval)

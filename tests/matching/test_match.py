@@ -71,7 +71,7 @@ def test_mirror_matches_a_left_bone_to_a_right_one():
     left, other = (specimen(KINDS["bone"], build=build, vertices=1200, seed=build) for build in (1, 2))
     right = Specimen(other.shape.with_vertices(other.shape.vertices * [1, -1, 1]), other.rest)
     assert errors(homolog.match(left.shape, right.shape, mirror=True), left, right).mean() < 2
-    assert errors(homolog.match(left.shape, right.shape), left, right).mean() > 5
+    assert errors(homolog.match(left.shape, right.shape, mirror=False), left, right).mean() > 5
 
 
 def test_landmarks_are_kept_exactly(pair):

@@ -6,9 +6,9 @@ from simple_shapes import creature, grid, mesh_of, sphere
 
 from homolog import Correspondence, Shape
 from homolog.geometry.mesh import Mesh
+from homolog.geometry.visibility import openness
 from homolog.render.camera import Camera, direction
 from homolog.render.drafts import Draft
-from homolog.render.occlusion import openness
 from homolog.render.raster import rasterize
 from homolog.render.shading import Subject
 from homolog.report.pictures import map_panels

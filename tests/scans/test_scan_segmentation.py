@@ -132,4 +132,4 @@ def test_no_labelling_is_cheaper_than_the_cut(evidence, toll):
         return (toll * shell.size * border - labels @ (evidence * shell.areas)) / shell.areas.mean()
 
     every = np.array(list(itertools.product([False, True], repeat=8)))
-    assert cost(shell.parted(np.array(evidence), toll)) <= cost(every).min() + 0.3  # flows are rounded
+    assert cost(shell.cut_contacts(np.array(evidence), toll)) <= cost(every).min() + 0.3  # flows are rounded

@@ -10,11 +10,13 @@ from scipy.spatial.transform import Rotation
 import homolog
 from homolog.geometry.mesh import Mesh, lengths
 from homolog.geometry.surface import prepare
+from homolog.geometry.visibility import openness
+from homolog.registration.hierarchy import Hierarchy
+from homolog.registration.sliding.signals import Signals
 from homolog.render.camera_files import read_cameras, save_cameras
 from homolog.render.colors import vertex_colors
-from homolog.render.occlusion import openness, shadow_free_colors
+from homolog.render.occlusion import shadow_free_colors
 from homolog.render.views import upright
-from homolog.wrapping.sheet import Sheet
 
 
 def test_the_images_and_the_cameras_agree_by_opencvs_rules(desk, raw, command):
@@ -105,6 +107,6 @@ def test_colors_reads_both_materials_and_names_a_missing_texture(desk, raw, comm
 
 def test_wrap_sees_a_textured_scan_without_its_shadows(raw):
     surface = prepare(raw.shape)
-    seen, shadowed = Sheet.of(surface).colors, vertex_colors(raw.shape)[surface.file_vertex]
+    seen, shadowed = Signals(Hierarchy.of(surface)).colors, vertex_colors(raw.shape)[surface.file_vertex]
     truth = raw.albedo[surface.file_vertex]
     assert lengths(seen - truth).mean() < 0.75 * lengths(shadowed - truth).mean()

@@ -53,7 +53,7 @@ def test_an_artists_obj_comes_back_with_only_its_positions_changed():
 def test_a_failed_fit_is_written_and_reported(capsys):
     ball = trimesh.creation.icosphere(3, 0.3)
     homolog.save(homolog.Shape(ball.vertices, ball.faces), "ball.ply")
-    assert run("wrap template.ply ball.ply -o out.ply") == 0
+    assert run("wrap template.ply ball.ply -o out.ply") == 1
     assert "The fit has failed: " in capsys.readouterr().out
     assert Path("out.ply").exists()
 

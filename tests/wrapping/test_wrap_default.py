@@ -12,7 +12,7 @@ from wrap_cases import edge_lengths, misses, plain, posed, task, usual_fit
 import homolog
 from homolog import Shape
 from homolog.metrics.surface import flipped_faces, surface_distance
-from homolog.wrapping import wrap as wrapping
+from homolog.wrapping import job as wrapping
 from homolog.wrapping.wrap import wrap
 
 TURN = Rotation.from_rotvec([1.9, -0.8, 0.6]).as_matrix()

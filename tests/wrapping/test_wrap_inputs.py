@@ -34,7 +34,7 @@ COUNT = len(START)
         ({"mask": np.full(COUNT, 3)}, "the mask holds 3"),
         ({"mask": np.ones(COUNT, bool)}, "no vertex to fit"),
         ({"preset": "fast"}, "no preset 'fast'"),
-        ({"preset": "published", "mask": np.zeros(COUNT)}, "no masks or landmarks"),
+        ({"preset": "published", "mask": np.zeros(COUNT)}, "no masks, landmarks"),
     ],
 )
 def test_bad_input_gets_one_line_with_its_cause(options, cause):

@@ -9,14 +9,15 @@ from wrap_cases import task
 from homolog.generated.garment import spine_bones
 from homolog.geometry.mesh import Mesh
 from homolog.geometry.surface import prepare
-from homolog.wrapping.evidence import shared_channels
-from homolog.wrapping.landing import landed
-from homolog.wrapping.membrane import DAMPING, Membrane
-from homolog.wrapping.sheet import Sheet
+from homolog.registration.hierarchy import Hierarchy
+from homolog.registration.sliding.evidence import shared_channels
+from homolog.registration.sliding.landing import land
+from homolog.registration.sliding.membrane import DAMPING, Membrane
+from homolog.registration.sliding.signals import Signals
 from homolog.wrapping.skinning import skinned, unskinned
 from homolog.wrapping.verdict import Verdict
 
-FLAT, DRESS = Sheet.of(prepare(grid(12, 12))), Sheet.of(prepare(task(vertices=300).template))
+FLAT, DRESS = (Signals(Hierarchy.of(prepare(shape))) for shape in (grid(12, 12), task(vertices=300).template))
 SEEDS = st.integers(0, 2**32 - 1)
 
 
@@ -78,8 +79,8 @@ def test_the_rim_of_a_square_points_out():
 
 
 def test_bands_add_up_and_a_hole_leaves_no_edge_in_them():
-    assert DRESS.band_filter(np.ones(len(DRESS.mass)))(DRESS.signals).sum(axis=1) == pytest.approx(
-        DRESS.signals
+    assert DRESS.band_filter(np.ones(len(DRESS.mass)))(DRESS.values).sum(axis=1) == pytest.approx(
+        DRESS.values
     )
     known = DRESS.mesh.points[:, 1] > 0
     bands = DRESS.band_filter(known.astype(float))(np.where(known[:, None], np.ones(4), 9.0))
@@ -87,7 +88,7 @@ def test_bands_add_up_and_a_hole_leaves_no_edge_in_them():
 
 
 def test_a_point_beyond_the_rim_lands_on_the_continued_surface():
-    landing = landed(FLAT.mesh, np.array([[0.1, 0.2, 0.05], [0.7, 0.0, -0.02]]), np.zeros(2, int))
+    landing = land(FLAT.mesh, np.array([[0.1, 0.2, 0.05], [0.7, 0.0, -0.02]]), np.zeros(2, int))
     assert landing.points == pytest.approx(np.array([[0.1, 0.2, 0], [0.7, 0, 0]]))
     assert landing.overhang == pytest.approx([0, 0.2])
     assert landing.drop == pytest.approx([0.05, 0.02])
@@ -101,14 +102,13 @@ def test_channels_ignore_exposure_and_drop_noise(seed):
     theirs[:, 0, 0] = rng.normal(0, 0.2, 4000)
     channels = shared_channels(ours, theirs, np.ones(4000))
     assert channels.is_color.tolist() == [True] * 3
-    assert channels.of_scan(theirs) == pytest.approx(channels.template, abs=1e-4)
+    assert channels.of_target(theirs) == pytest.approx(channels.source, abs=1e-4)
 
 
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        ({"on_scan": 0.1}, "only 10% of the template"),
-        ({"on_scan": 0.5, "covered": 0.4}, "covers 40%"),
+        ({"on_scan": 0.45, "covered": 0.4}, "covers 40%"),
         ({"stretch": 0.5}, "stretched by 50%"),
         ({"flipped": 0.2}, "20.0% of the template's faces are flipped"),
         ({"color_agreement": 0.3, "shape_agreement": 0.3}, "correlation of only 0.30"),
@@ -125,4 +125,3 @@ def test_a_failure_names_its_measure(fault, words):
     }
     assert Verdict(**good).failure is None
     assert words in Verdict(**good | fault).failure
-    assert Verdict(**good | fault).merit < Verdict(**good).merit

@@ -8,8 +8,8 @@ from wrap_cases import misses, plain, posed, task
 
 from homolog.errors import SettingsError
 from homolog.geometry.mesh import Mesh
+from homolog.wrapping.published.shape_transfer import transferred_shape
 from homolog.wrapping.settings import PRESETS, Recipe
-from homolog.wrapping.shape_transfer import transferred_shape
 from homolog.wrapping.wrap import wrap
 
 CASE = task(vertices=900)

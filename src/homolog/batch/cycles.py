@@ -232,12 +232,9 @@ def _mended(job: Job, initial: Correspondence) -> tuple[Correspondence, Callable
     found = refine(source, target, initial, seed=job.seed, device=job.device)
     if job.kind in MATCHING_JOBS:
         return found, partial(keep_map, found)
-    from homolog.wrapping.lifting import lifted
-    from homolog.wrapping.sheet import Sheet
-    from homolog.wrapping.starts import from_map
+    from homolog.wrapping.carrying import pose_from_map
     from homolog.wrapping.wrap import wrap
 
-    sheet, scan = Sheet.of(prepare(source)), prepare(target)
-    start = scan.centre + scan.scale * lifted(sheet, from_map(sheet, found, scan))
+    start = pose_from_map(found)
     wrapped = wrap(source, target, start=start, preset=job.preset, seed=job.seed, device=job.device)
     return wrapped.correspondence, partial(keep_wrap, wrapped)

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
@@ -50,7 +49,7 @@ def run_batch(
     )
     with workers as runner, opened(output) as folder:
         run = _Run(folder, runner, progress or (lambda line: None))
-        run.warm_up(jobs)
+        run.check_template(jobs)
         if not keeps_settings:
             _put(folder, SETTINGS, lambda path: path.write_bytes(settings.as_toml().encode(errors="replace")))
         run.work(jobs)
@@ -89,16 +88,12 @@ class _Run:
     failures: dict[str, str] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)
 
-    def warm_up(self, jobs: Sequence[Job]) -> None:
+    def check_template(self, jobs: Sequence[Job]) -> None:
         """A template that cannot be used ends the batch. Any other bad shape fails only its own jobs."""
-        uses = Counter(path for job in jobs if job.searches for path in {job.source, job.target})
-        shared = [path for path, count in uses.items() if count > 1]
-        template = jobs[0].source if len({job.source for job in jobs}) == 1 else None
-        paths = [template, *(path for path in shared if path != template)] if template else shared
-        todo = [partial(tasks.warm_up, path, spectrum=path in shared) for path in paths]
-        for position, done in self._each("preparing", todo):
-            if isinstance(done, Failure) and paths[position] == template and not done.crashed:
-                raise HomologError(done.message)
+        if len({job.source for job in jobs}) == 1:
+            for _, done in self._each("preparing", [partial(tasks.check_shape, jobs[0].source)]):
+                if isinstance(done, Failure) and not done.crashed:
+                    raise HomologError(done.message)
 
     def work(self, jobs: Sequence[Job]) -> None:
         for position, done in self._each(

@@ -15,7 +15,6 @@ from homolog.batch.mends import copy_mend
 from homolog.batch.procrustes import best_turn
 from homolog.batch.settings import MATCHING_JOBS
 from homolog.batch.store import Entry, Facts, Store, key_of
-from homolog.compute import serial_blas
 from homolog.files import digest_of
 from homolog.geometry.shape import Shape
 from homolog.geometry.surface import prepare
@@ -26,9 +25,6 @@ from homolog.io.spaces import in_space_of
 from homolog.maps.correspondence import Correspondence
 from homolog.maps.map_files import load_map
 from homolog.matching.match import match
-from homolog.matching.preparation import LONGEST_EDGE
-from homolog.matching.zoomout import ZoomSettings
-from homolog.spectral.basis import mesh_basis
 from homolog.transfer.landmarks import LandmarkSet, carry_landmarks, read_landmark_set, with_roles
 
 if TYPE_CHECKING:
@@ -75,12 +71,9 @@ class Result:
         return load_map(self.fit.folder / MAP, load(self.job.source), load(self.job.target))
 
 
-def warm_up(path: Path, *, spectrum: bool) -> None:
-    """Read a shape that many jobs share, and cache its spectrum before they all set out to compute it."""
-    proxy = prepare(load(path), longest_edge=LONGEST_EDGE).proxy
-    if spectrum:
-        with serial_blas():
-            mesh_basis(proxy, ZoomSettings(polish=True).basis_size(len(proxy.points)))
+def check_shape(path: Path) -> None:
+    """Refuse a shape that no job could use."""
+    prepare(load(path))
 
 
 def work(job: Job, store: Store) -> Result:

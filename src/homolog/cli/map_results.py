@@ -30,18 +30,19 @@ def deliver(found: "Correspondence", output: Path, alternative: Path | None, *, 
         rows["alternative"] = f"none fits as well, so {alternative} was not written"
     say_table(rows)
     if found.doubtful:
-        say("This map is doubtful. Look at it before you rely on it; a few landmarks usually mend it.")
+        say(f"This map is doubtful. {' '.join(found.doubts)}")
     for ours, theirs in found.settings.get("disputed_landmarks", ()):
         say(f"Check the landmark from vertex {ours} to {theirs}: the shapes and the others contradict it.")
-    if found.alternatives:
-        offer = "" if alternative else " Write it with --alternative FILE."
-        say(f"A quite different map fits about as well, and the shapes alone cannot decide.{offer}")
+    if found.alternatives and not alternative:
+        say("Write the map that fits about as well with --alternative FILE.")
 
 
 def summary(found: "Correspondence") -> dict[str, str]:
     """Table rows for the matched share and, if the map has been judged, the confidence in it."""
     matched = found.matched
     rows = {"matched": f"{matched.sum():,} of {len(matched):,} vertices ({matched.mean():.0%})"}
+    if found.mirrored:
+        rows["side"] = "mirrored"
     if found.score is not None:
         rows["confidence"] = f"{found.score:.2f}"
     return rows

@@ -1,9 +1,6 @@
 """`homolog match`."""
 
 import time
-from typing import Annotated
-
-import typer
 
 import homolog
 from homolog.cli.console import show_progress
@@ -13,6 +10,8 @@ from homolog.cli.options import (
     Device,
     Landmarks,
     MapOutput,
+    Mirror,
+    SameSize,
     Seed,
     Source,
     Target,
@@ -25,9 +24,8 @@ def match(
     target: Target,
     output: MapOutput,
     landmarks: Landmarks = None,
-    mirror: Annotated[
-        bool, typer.Option("--mirror", help="Find the mirrored map, as from a left bone to a right one.")
-    ] = False,
+    mirror: Mirror = None,
+    same_size: SameSize = False,
     alternative: Alternative = None,
     seed: Seed = 0,
     device: Device = None,
@@ -40,6 +38,12 @@ def match(
         progress("reading")
         shapes = homolog.load(source), homolog.load(target)
         found = homolog.match(
-            *shapes, landmarks=known, mirror=mirror, seed=seed, device=device, progress=progress
+            *shapes,
+            landmarks=known,
+            mirror=mirror,
+            same_size=same_size,
+            seed=seed,
+            device=device,
+            progress=progress,
         )
     deliver(found, output, alternative, seconds=time.perf_counter() - started)

@@ -26,6 +26,18 @@ Landmarks = Annotated[
         help="Points known to correspond: one file of pairs, or the option twice for a file a shape.",
     ),
 ]
+Mirror = Annotated[
+    bool | None,
+    typer.Option(
+        "--mirror/--no-mirror",
+        help="Whether to match the mirror image, as from a left bone to a right one. By default it is found.",
+        show_default=False,
+    ),
+]
+SameSize = Annotated[bool, typer.Option("--same-size", help="The shapes are in one unit and of one size.")]
+Stiffness = Annotated[
+    float, typer.Option(min=0, metavar="X", help="From 0, the closest fit, to 1, nearly rigid.")
+]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same input and seed give the same output.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N. By default, the CPU.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]

@@ -8,7 +8,7 @@ import typer
 
 import homolog
 from homolog.cli.console import say, say_table, show_progress
-from homolog.cli.options import Device, Landmarks, Seed, file_option, one_or_two
+from homolog.cli.options import Device, Landmarks, Mirror, SameSize, Seed, Stiffness, file_option, one_or_two
 from homolog.cli.outputs import check_outputs
 
 if TYPE_CHECKING:
@@ -27,7 +27,13 @@ def wrap(
         Path | None, file_option("The template's vertices posed like the scan, for no rig.")
     ] = None,
     mask: Annotated[Path | None, file_option("A number a vertex: 0 fits it, 1 frees it, 2 pins it.")] = None,
+    scan_mask: Annotated[
+        Path | None, file_option("A number for each of the scan's vertices: 1 ignores it.")
+    ] = None,
     landmarks: Landmarks = None,
+    mirror: Mirror = None,
+    same_size: SameSize = False,
+    stiffness: Stiffness = 0.0,
     map_file: Annotated[
         Path | None, file_option("Also write the map, with its confidence, as .npz.", "--map")
     ] = None,
@@ -39,6 +45,9 @@ def wrap(
             "dvo-s1, coordnet-s1, lr-s2, nr-s2 and notex.",
         ),
     ] = None,
+    rest: Annotated[
+        Path | None, file_option("For a preset, the scan that the template was made from.")
+    ] = None,
     seed: Seed = 0,
     device: Device = None,
 ) -> None:
@@ -47,12 +56,13 @@ def wrap(
     known = one_or_two("--landmarks", landmarks)
     with show_progress() as progress:
         from homolog.io.shapes import format_of
-        from homolog.io.spaces import in_space_of
         from homolog.maps.map_files import check_map_path
         from homolog.wrapping.wrap import wrap as wrap_shapes
 
         check_outputs(
-            output, map_file, inputs=[template, scan, weights, bones, start, mask, *(landmarks or ())]
+            output,
+            map_file,
+            inputs=[template, scan, weights, bones, start, mask, scan_mask, rest, *(landmarks or ())],
         )
         format_of(output)
         if map_file:
@@ -65,22 +75,27 @@ def wrap(
             weights=weights,
             bones=bones,
             mask=mask,
+            scan_mask=scan_mask,
             landmarks=known,
+            mirror=mirror,
+            same_size=same_size,
+            stiffness=stiffness,
+            rest=rest,
             preset=preset,
             seed=seed,
             device=device,
             progress=progress,
         )
-        homolog.save(in_space_of(shapes[0].with_vertices(wrapped.vertices), shapes[1]), output)
+        homolog.save(wrapped.shape, output)
         if map_file:
             wrapped.correspondence.save(map_file)
     rows = {**fit_summary(wrapped), "time": f"{time.perf_counter() - started:.1f} s", "wrapped": str(output)}
     say_table({**rows, "map": str(map_file)} if map_file else rows)
     if wrapped.failure:
-        say(
-            f"The fit has failed: {wrapped.failure}. Check that the two shapes are of one kind; "
-            "a closer start or a few landmarks usually mend it."
-        )
+        say(f"The fit has failed: {wrapped.failure}.")
+        raise typer.Exit(1)
+    if wrapped.correspondence.doubtful:
+        say(f"This fit is doubtful. {' '.join(wrapped.correspondence.doubts)}")
 
 
 def fit_summary(wrapped: "Wrapped") -> dict[str, str]:
@@ -90,5 +105,6 @@ def fit_summary(wrapped: "Wrapped") -> dict[str, str]:
         "covered": f"{verdict.covered:.1%} of the scan",
         "edge stretch": f"{verdict.stretch:.1%}",
         "flipped faces": f"{verdict.flipped:.3%}",
+        **({"side": "mirrored"} if wrapped.mirrored else {}),
         "confidence": f"{wrapped.correspondence.score:.2f}",
     }

@@ -11,7 +11,7 @@ import numpy as np
 from homolog.arrays import Floats
 from homolog.generated.solids import Capsule, Vector, signed_distance
 from homolog.geometry.mesh import Mesh, lengths, unit
-from homolog.geometry.proxy import decimated
+from homolog.geometry.proxy import decimate
 
 EYE = (31.0, 0.0, 64.5)  # the middle of the left eyeball
 LID_RADIUS = 17.0
@@ -97,7 +97,7 @@ def skin_mesh(vertices: int, rng: np.random.Generator) -> Mesh:
     grid = np.stack(np.meshgrid(z, y, x, indexing="ij")[::-1], axis=-1).reshape(-1, 3)
     points, faces, _ = igl.marching_cubes(height_above_skin(_from_lens(grid)), grid, len(x), len(y), len(z))
     mesh = Mesh(points / 200, faces).part(faces[(_from_lens(points)[faces, 1] > BASE).any(axis=1)])
-    mesh = decimated(mesh, vertices)
+    mesh = decimate(mesh, vertices)
     points = _from_lens(200 * mesh.points)
     points[mesh.on_boundary, 1] = BASE
     return Mesh(_on_skin(Mesh(points, mesh.faces)), mesh.faces)

@@ -20,8 +20,8 @@ from homolog.generated.solids import Capsule, signed_distance
 from homolog.geometry.cleaning import components, outward_faces
 from homolog.geometry.mesh import Mesh, unit
 from homolog.geometry.shape import Material, Shape
+from homolog.geometry.visibility import openness
 from homolog.io.shapes.colors import byte_colors
-from homolog.render.occlusion import openness
 from homolog.scans.body import JOINTS, Body, bones_of, shaped
 from homolog.scans.priors import Anatomy
 from homolog.wrapping.skinning import skinned

@@ -16,9 +16,9 @@ from homolog.generated.bust import MIRROR, skin_mesh
 from homolog.generated.lofts import graft, union
 from homolog.geometry.cleaning import components
 from homolog.geometry.mesh import Mesh, lengths
-from homolog.geometry.proxy import decimated
+from homolog.geometry.proxy import decimate
 from homolog.geometry.shape import Shape
-from homolog.render.occlusion import openness
+from homolog.geometry.visibility import openness
 
 JAW_HINGE = np.array([0.0, -22.0, 8.0])
 WIDEST_JAW = 12.0  # degrees
@@ -111,7 +111,7 @@ def head_scan(template: Head, *, seed: int = 1, jaw: float = 0.0, vertices: int 
     piece = components(len(mesh.points), mesh.edges)
     mesh = mesh.part(mesh.faces[np.bincount(piece, mesh.mass)[piece[mesh.faces[:, 0]]] > SMALLEST_PIECE])
     size = np.sqrt(mesh.area)
-    mesh = decimated(Mesh(mesh.points / size, mesh.faces), vertices)
+    mesh = decimate(Mesh(mesh.points / size, mesh.faces), vertices)
     order = rng.permutation(len(mesh.points))
     points = size * mesh.points[order] @ motion[:3, :3].T + motion[:3, 3]
     truth = _expression(template.shape.vertices, template.parts, seed, jaw) @ motion[:3, :3].T + motion[:3, 3]

@@ -10,7 +10,7 @@ import numpy as np
 from homolog.arrays import Floats
 from homolog.compute import kernel
 from homolog.geometry.mesh import Mesh, unit
-from homolog.geometry.proxy import decimated
+from homolog.geometry.proxy import decimate
 
 Vector: TypeAlias = tuple[float, float, float]
 
@@ -46,7 +46,7 @@ def surface_mesh(capsules: Sequence[Capsule], *, vertices: int, seed: int) -> Me
     if len(mesh.points) < 2 * vertices:
         mesh = _contour(capsules, np.sqrt(mesh.area / (1.6 * vertices)), rng)
     size = np.sqrt(mesh.area)
-    mesh = decimated(Mesh(mesh.points / size, mesh.faces), vertices)
+    mesh = decimate(Mesh(mesh.points / size, mesh.faces), vertices)
     points = _relaxed(capsules, Mesh(size * mesh.points, mesh.faces))
     order = rng.permutation(len(points))
     return Mesh(points[order], np.argsort(order)[mesh.faces])

@@ -6,14 +6,21 @@ from scipy.spatial import KDTree
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import for_kernel, kernel
-from homolog.geometry.mesh import Mesh, summed, unit
+from homolog.geometry.mesh import Mesh, lengths, summed, unit
+from homolog.geometry.neighbors import k_nearest
 
 WELD_DISTANCE = 1e-6  # as a share of the square root of the area
+CRACK = 0.15  # as a share of the shortest open edge at either side
 
 
 def components(count: int, links: Indices) -> Indices:
     """The connected component of each of `count` items, given (e, 2) links between them."""
     return _joined(count, for_kernel(links, np.int64))
+
+
+def pieces(mesh: Mesh) -> Indices:
+    """The connected component of each vertex."""
+    return components(len(mesh.points), np.vstack([mesh.faces[:, :2], mesh.faces[:, 1:]]))
 
 
 @kernel
@@ -49,6 +56,20 @@ def welded_labels(mesh: Mesh) -> Indices:
         group = components(len(spots), close)[which]
         labels[rim] = rim[np.unique(group, return_index=True)[1]][group]
     return labels
+
+
+def crack_labels(mesh: Mesh) -> Indices:
+    """Like `welded_labels`, for the rims of separate pieces that are far closer than their edges are long."""
+    labels, piece = np.arange(len(mesh.points)), pieces(mesh)
+    if np.ptp(piece[mesh.faces[:, 0]]) == 0 or len(rim := np.flatnonzero(mesh.on_boundary)) == 0:
+        return labels
+    shortest = np.full(len(labels), np.inf)
+    np.minimum.at(shortest, mesh.open_edges, lengths(np.subtract(*mesh.points[mesh.open_edges.T]))[:, None])
+    gaps, near = k_nearest(queries=mesh.points[rim], points=mesh.points[rim], k=8)
+    one, other = np.broadcast_arrays(rim[:, None], rim[near])
+    close = (piece[one] != piece[other]) & (gaps < CRACK * np.minimum(shortest[one], shortest[other]))
+    group = components(len(labels), np.column_stack([one[close], other[close]]))
+    return np.unique(group, return_index=True)[1][group]
 
 
 def distinct_faces(faces: Indices) -> Indices:

@@ -5,9 +5,10 @@ from scipy import sparse
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import kernel
+from homolog.geometry.alignment import principal_axes
 from homolog.geometry.mesh import Mesh, lengths, summed, unit
 from homolog.geometry.neighbors import k_nearest
-from homolog.geometry.solver import factored
+from homolog.geometry.solver import factorize
 
 LEAST_POINTS = 8
 NEIGHBORS = 16
@@ -76,14 +77,14 @@ def _outward_signs(points: Floats, normals: Floats, gaps: Floats, near: Indices)
     votes = _seen_sides(points, normals, 1.5 * float(np.median(gaps[:, min(4, gaps.shape[1] - 1)])))
     # Pool the votes nearby, which survives false links, and over the whole shape, which survives weak votes.
     systems = (sparse.diags_array(abs(links).sum(axis=1) + leak) - links for leak in (1e-2, 1e-5))
-    choices = [np.where(factored(system).solve(votes) < 0, -1.0, 1.0) for system in systems]
+    choices = [np.where(factorize(system).solve(votes) < 0, -1.0, 1.0) for system in systems]
     return max(choices, key=lambda signs: signs @ (links @ signs + 0.1 * votes))
 
 
 def _seen_sides(points: Floats, normals: Floats, pixel: float) -> Floats:
     """How much more each normal faces the viewers that see its point than faces away."""
-    frame = np.linalg.eigh(np.cov(points.T))[1]
-    votes = 0.01 * normals @ frame[:, 0]  # a flat sheet is seen alike from both sides
+    frame = principal_axes(points)
+    votes = 0.01 * normals @ frame[:, 2]  # a flat sheet is seen alike from both sides
     for view in np.random.default_rng(0).standard_normal((VIEWS // 2, 3, 3)):
         axes = frame @ np.linalg.qr(view)[0]
         x, y, depth = (points @ axes).T / pixel

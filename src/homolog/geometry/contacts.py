@@ -15,8 +15,8 @@ from homolog.compute import lazy
 from homolog.geometry.cleaning import components, twin_corners
 from homolog.geometry.geodesics import distances_between
 from homolog.geometry.mesh import Mesh, lengths, unit
-from homolog.geometry.proxy import bridged, patched
-from homolog.geometry.solver import factored
+from homolog.geometry.proxy import fill_holes, join_pieces
+from homolog.geometry.solver import factorize
 from homolog.geometry.surface import Surface
 
 MOST_CUTS = 8
@@ -28,7 +28,7 @@ SMALL_LOOP, LONGEST_LOOP = 0.1, 0.7
 LEAST_DETOUR = 0.2  # cuts that make no path this much longer only remove noise
 
 
-def parted(surface: Surface) -> Surface:
+def cut_contacts(surface: Surface) -> Surface:
     """The surface with its proxy cut round each contact; or the same object, if it has none."""
     proxy = surface.proxy
     closed = _closed(proxy)
@@ -39,7 +39,7 @@ def parted(surface: Surface) -> Surface:
             break
         closed = handles.cut(loop)
     mesh, origins = _with_copies(proxy, closed.faces[: len(proxy.faces)])
-    mesh = bridged(mesh)
+    mesh = join_pieces(mesh)
     if distances_between(mesh.graph, np.arange(len(origins)), origins).max() < LEAST_DETOUR:
         return surface
     return replace(surface, proxy=mesh, anchors=surface.anchors[origins])
@@ -100,7 +100,7 @@ class _Handles:
         """(e,) random numbers that sum to zero round every face, and so round any loop but a handle's."""
         sides = self._sides
         flow = np.random.default_rng(0).normal(size=sides.shape[1])
-        system = factored(sides @ sides.T + 1e-9 * sparse.eye_array(sides.shape[0]))
+        system = factorize(sides @ sides.T + 1e-9 * sparse.eye_array(sides.shape[0]))
         for _ in range(2):
             flow -= sides.T @ system.solve(sides @ flow)
         return flow
@@ -139,7 +139,7 @@ class _Handles:
 
 
 def _closed(mesh: Mesh) -> Mesh:
-    return patched(mesh, len(mesh.edges))
+    return fill_holes(mesh, len(mesh.edges))
 
 
 def _has_handles(closed: Mesh) -> bool:

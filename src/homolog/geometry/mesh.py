@@ -8,8 +8,10 @@ from scipy import sparse
 from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import lazy
 from homolog.geometry.vectors import area_vectors
+from homolog.geometry.vectors import dots as dots
 from homolog.geometry.vectors import lengths as lengths
 from homolog.geometry.vectors import summed as summed
+from homolog.geometry.vectors import tangent_part as tangent_part
 from homolog.geometry.vectors import unit as unit
 
 
@@ -90,6 +92,11 @@ class Mesh:
     def graph(self) -> sparse.csr_array:
         """(n, n) edge lengths."""
         return edge_graph(self.points, self.edges)
+
+    def ring_means(self, values: Floats) -> Floats:
+        """The mean of the (n,) or (n, d) values over the faces round each vertex."""
+        around = self.vertex_faces
+        return ((around @ (around.T @ values)).T / (3 * np.maximum(np.diff(around.indptr), 1))).T
 
     def gradients(self, values: Floats) -> Floats:
         """(f, d, 3) gradient on each face of the (n, d) functions `values`."""

@@ -5,7 +5,7 @@ from array_api_compat import array_namespace
 from scipy.spatial import KDTree
 
 from homolog.arrays import Dense, Floats, Indices
-from homolog.compute import for_kernel, in_parallel, kernel
+from homolog.compute import for_kernel, in_parallel, inner_kernel, kernel
 from homolog.lanes import filled, load, store, total, where_less
 
 TREE_DIMENSIONS = 9  # above this a tree visits most points anyway
@@ -78,27 +78,26 @@ def closest_both_ways(
         backward[j] = owners[j]
 
 
-@kernel
-def descend(queries: Floats, points: Floats, starts: Indices, neighbors: Indices, found: Indices) -> None:
-    """Step each query's entry in `found` along a graph's edges for as long as that brings it closer.
+@inner_kernel
+def descend(queries: Floats, i: int, points: Floats, starts: Indices, neighbors: Indices, j: int) -> int:
+    """The point that query i reaches from point j, along a graph's edges, for as long as it comes closer.
 
-    This follows matches that change a little at a time, in time that does not depend on the point count.
+    This follows partners that change a little at a time, in time that does not depend on the point count.
     Rows are in single precision, and a multiple of `KEY_LANES` wide.
     """
     width = points.shape[1]
 
-    def gap(i: int, j: int) -> float:
+    def gap(j: int) -> float:
         squares = filled(np.float32(0), KEY_LANES)
         for first in range(0, width, KEY_LANES):
             apart = load(points, j * width + first, squares) - load(queries, i * width + first, squares)
             squares += apart * apart
         return total(squares)
 
-    for i in range(len(queries)):
-        here, closest, best = -1, found[i], gap(i, found[i])
-        while here != closest:
-            here = closest
-            for edge in range(starts[here], starts[here + 1]):
-                distance = gap(i, neighbors[edge])
-                closest, best = (np.int64(neighbors[edge]), distance) if distance < best else (closest, best)
-        found[i] = closest
+    here, best = -1, gap(j)
+    while here != j:
+        here = j
+        for edge in range(starts[here], starts[here + 1]):
+            distance = gap(neighbors[edge])
+            j, best = (int(neighbors[edge]), distance) if distance < best else (j, best)
+    return j

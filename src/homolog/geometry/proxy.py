@@ -1,5 +1,6 @@
 """Making a mesh connected, and neither too large nor too coarse to compute on."""
 
+from itertools import product
 from threading import Lock
 
 import fast_simplification
@@ -7,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from homolog.arrays import Floats, Indices, Mask
-from homolog.geometry.cleaning import components, distinct_faces
+from homolog.geometry.cleaning import components, distinct_faces, pieces
 from homolog.geometry.mesh import Mesh, lengths, summed
 from homolog.geometry.neighbors import k_nearest
 
@@ -15,14 +16,14 @@ FLOATER_SHARE = 0.02  # of the largest component's area
 _SIMPLIFIER = Lock()  # the library keeps its mesh in a global, so two threads could get each other's
 
 
-def without_floaters(mesh: Mesh) -> Mask:
+def in_large_pieces(mesh: Mesh) -> Mask:
     """Which faces belong to a component that is large enough to matter."""
-    part = components(len(mesh.points), np.vstack([mesh.faces[:, :2], mesh.faces[:, 1:]]))[mesh.faces[:, 0]]
+    part = pieces(mesh)[mesh.faces[:, 0]]
     areas = np.bincount(part, mesh.face_areas)
     return areas[part] >= FLOATER_SHARE * areas.max()
 
 
-def decimated(mesh: Mesh, vertices: int) -> Mesh:
+def decimate(mesh: Mesh, vertices: int) -> Mesh:
     """About that many vertices on the same surface, by quadric edge collapse."""
     # The library's error thresholds are absolute, and suit a shape some tens of units across.
     zoom = 30.0
@@ -34,7 +35,7 @@ def decimated(mesh: Mesh, vertices: int) -> Mesh:
     return Mesh(points / zoom, faces).part(faces[distinct_faces(faces)])
 
 
-def subdivided(mesh: Mesh, longest_edge: float, vertices: float) -> tuple[Mesh, Indices]:
+def subdivide(mesh: Mesh, longest_edge: float, vertices: float) -> tuple[Mesh, Indices]:
     """The same surface with its long edges halved until none is left or it has that many vertices.
 
     The old vertices keep their numbers. With the mesh comes, for each vertex, an old one of the same face.
@@ -77,7 +78,7 @@ def opening_areas(mesh: Mesh) -> Floats:
     return lengths(summed(hole, np.cross(ends[:, 0], ends[:, 1]) / 2, len(middles)))[hole]
 
 
-def patched(mesh: Mesh, edges: int) -> Mesh:
+def fill_holes(mesh: Mesh, edges: int) -> Mesh:
     """The mesh with a fan of triangles across each hole that has at most that many edges."""
     hole, middles = holes(mesh)
     fans = np.column_stack([mesh.open_edges[:, ::-1], len(mesh.points) + hole])
@@ -85,14 +86,33 @@ def patched(mesh: Mesh, edges: int) -> Mesh:
     return Mesh(np.vstack([mesh.points, middles]), faces).part(faces)
 
 
-def bridged(mesh: Mesh) -> Mesh:
-    """The mesh with extra triangles that tie its components together where they come closest."""
-    while (part := components(len(mesh.points), mesh.edges)).max() > 0:
-        inside = part == np.bincount(part, mesh.mass).argmin()
-        here, there = np.flatnonzero(inside), np.flatnonzero(~inside)
-        gaps, partners = k_nearest(queries=mesh.points[here], points=mesh.points[there], k=1)
-        close = gaps[:, 0] <= gaps.min() + 0.7 * np.median(mesh.graph.data)
-        beside = mesh.graph.indices[mesh.graph.indptr[here]]
-        ties = np.column_stack([here, beside, there[partners[:, 0]]])[close]
+def join_pieces(mesh: Mesh) -> Mesh:
+    """The mesh with extra triangles that tie its pieces together where they come closest.
+
+    In each round every piece but the largest is tied to its nearest, which at least halves their number.
+    """
+    while (piece := pieces(mesh)).max() > 0:
+        here = np.flatnonzero(piece != np.bincount(piece, mesh.mass).argmax())
+        gaps, partners = _nearest_foreign(mesh.points, piece, here)
+        least = np.full(piece.max() + 1, np.inf)
+        np.minimum.at(least, piece[here], gaps)
+        close = gaps <= least[piece[here]] + 0.7 * np.median(mesh.graph.data)
+        ties = np.column_stack([here, mesh.graph.indices[mesh.graph.indptr[here]], partners])[close]
         mesh = Mesh(mesh.points, np.vstack([mesh.faces, ties]))
     return mesh
+
+
+def _nearest_foreign(points: Floats, piece: Indices, among: Indices) -> tuple[Floats, Indices]:
+    """For some of the points, the distance to the nearest point of another piece, and that point.
+
+    Two pieces' numbers differ in some bit, so a search for each bit and each of its values meets them all.
+    """
+    gaps, partners = np.full(len(among), np.inf), np.zeros(len(among), np.int64)
+    for bit, value in product(range(int(piece.max()).bit_length()), (0, 1)):
+        has = (piece >> bit) & 1 == value
+        asking, others = np.flatnonzero(has[among]), np.flatnonzero(~has)
+        found = k_nearest(queries=points[among[asking]], points=points[others], k=1)
+        gap, near = found[0][:, 0], found[1][:, 0]
+        closer = gap < gaps[asking]
+        gaps[asking[closer]], partners[asking[closer]] = gap[closer], others[near[closer]]
+    return gaps, partners

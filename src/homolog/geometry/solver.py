@@ -37,7 +37,7 @@ _NONE = np.empty(0, np.uint32)
 NO_FACTORS = Factors(_NONE, _NONE, np.empty(0), np.empty(0), _NONE)
 
 
-def factored(matrix: sparse.sparray) -> Factors:
+def factorize(matrix: sparse.sparray) -> Factors:
     lower, pivots, order = qdldl.Solver(sparse.csc_matrix(matrix)).factors()
     starts, rows, order = (part.astype(np.uint32) for part in (lower.indptr, lower.indices, order))
     return Factors(starts, rows, lower.data, pivots, order)

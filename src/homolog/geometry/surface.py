@@ -9,6 +9,7 @@ from homolog.compute import lazy
 from homolog.errors import ShapeError
 from homolog.geometry.cleaning import (
     canonical_order,
+    crack_labels,
     distinct_faces,
     flaps,
     outward_faces,
@@ -16,12 +17,13 @@ from homolog.geometry.cleaning import (
 )
 from homolog.geometry.clouds import LEAST_POINTS, cloud_mesh, without_strays
 from homolog.geometry.geodesics import farthest_points, nearest_origin
-from homolog.geometry.mesh import Mesh, lengths
+from homolog.geometry.mesh import Mesh, lengths, summed
 from homolog.geometry.neighbors import k_nearest, nearest
-from homolog.geometry.proxy import bridged, decimated, patched, subdivided, without_floaters
+from homolog.geometry.proxy import decimate, fill_holes, in_large_pieces, join_pieces, subdivide
 from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots, closest_spots
-from homolog.geometry.thinning import thinned
+from homolog.geometry.thinning import collapse_short_edges
+from homolog.geometry.visibility import exposure, interior_faces
 
 PROXY_VERTICES = 8000
 THINNED = 3  # a denser mesh is thinned to this many times its proxy's vertices, and then decimated
@@ -34,7 +36,7 @@ class Surface:
     """A shape prepared for computing, with the ways between its file's numbering and the working one.
 
     Attributes:
-        shape: the shape as the user gave it.
+        clean: the shape as the user gave it, and all its pieces.
         centre, scale: a working point p is at `centre + scale * p` in the shape's own units.
         full: the whole shape, welded and oriented, without floaters. For a cloud it has no faces.
         proxy: the connected mesh that the methods run on: `full`, decimated if it is large, or the
@@ -43,9 +45,10 @@ class Surface:
         seeds: for each vertex of `full`, a proxy vertex near it along the surface, or -1.
         full_vertex: (n_file,) for each vertex of the shape, the vertex of `full` that is or is nearest it.
         file_face: for each face of `full`, that face of the shape.
+        left_out: (n_file,) which vertices are no part of `full`.
     """
 
-    shape: Shape
+    clean: "Clean"
     centre: Floats
     scale: float
     full: Mesh
@@ -54,9 +57,17 @@ class Surface:
     seeds: Indices
     full_vertex: Indices
     file_face: Indices
+    left_out: Mask
+
+    @property
+    def shape(self) -> Shape:
+        return self.clean.shape
 
     def to_working(self, points: Floats) -> Floats:
         return (points - self.centre) / self.scale
+
+    def to_file(self, points: Floats) -> Floats:
+        return self.centre + self.scale * points
 
     @lazy
     def samples(self) -> Indices:
@@ -99,11 +110,35 @@ class Surface:
             > STRAY_DISTANCE
         )
 
+    @lazy
+    def is_hidden(self) -> Mask:
+        """Which of the shape's vertices are in an interior that has been left out."""
+        clean = self.clean
+        kept = np.isin(clean.file_face, self.file_face)
+        if kept.all():
+            return np.zeros(len(self.left_out), bool)
+        corners = clean.mesh.faces[~kept & clean.interior]
+        return self.left_out & (np.bincount(corners.ravel(), minlength=len(self.left_out)) > 0)[clean.labels]
+
     def spots_on_shape(self, points: Floats, near: Indices) -> Spots:
         """The spots on the user's shape that are closest to working `points`, each by its proxy vertex."""
         if self.shape.is_cloud:
             return Spots.at_vertices(self._file_vertex[nearest(queries=points, points=self.full.points)])
         return self.renumbered(closest_spots(self.full, points, self.anchors[near]))
+
+    def sample(self, values: Floats) -> Floats:
+        """The shape's (n_file, d) values, interpolated at each proxy vertex."""
+        if self.proxy.points is self.full.points:
+            return values[self.file_vertex]
+        return self.spots_on_shape(self.proxy.points, np.arange(len(self.proxy.points))).sample(values)
+
+    def pool(self, values: Floats) -> Floats:
+        """For each proxy vertex, the mean of the shape's (n_file, d) values that lie round it."""
+        count, weights = len(self.proxy.points), self.on_proxy.weights * ~self.left_out[:, None]
+        sums = 1e-3 * np.column_stack([self.sample(values), np.ones(count)])
+        for corner, weight in zip(self.on_proxy.corners.T, weights.T, strict=True):
+            sums += summed(corner, np.column_stack([weight[:, None] * values, weight]), count)
+        return sums[:, :-1] / sums[:, -1:]
 
     def renumbered(self, spots: Spots) -> Spots:
         """Spots on the faces of `full`, as spots on the user's shape."""
@@ -119,24 +154,91 @@ def prepare(shape: Shape, *, proxy_vertices: float = PROXY_VERTICES, longest_edg
     A mesh with more than `proxy_vertices` is decimated. A smaller one has its edges split until none is
     over `longest_edge`, a share of the square root of its area.
     """
-    middle = np.median(shape.vertices, axis=0)
-    size = float(np.abs(shape.vertices - middle).max()) or 1.0
-    points = (shape.vertices - middle) / size
-    if shape.is_cloud:
-        surface = _from_cloud(shape, points, proxy_vertices)
-    else:
-        surface = _from_mesh(shape, points, proxy_vertices, longest_edge)
-    return replace(surface, centre=middle + size * surface.centre, scale=size * surface.scale)
+    return Clean.of(shape).surface(proxy_vertices=proxy_vertices, longest_edge=longest_edge)
 
 
-def _from_mesh(shape: Shape, points: Floats, proxy_vertices: float, longest_edge: float) -> Surface:
-    labels = welded_labels(Mesh(points, shape.faces))
-    file_face = distinct_faces(labels[shape.faces])
-    welded = Mesh(points, labels[shape.faces[file_face]])
-    if not welded.area > 1e-24:
-        raise ShapeError(f"{shape.name}: its faces have no area; give a surface.")
-    file_face = file_face[without_floaters(welded) & ~flaps(welded)]
-    kept = Mesh(points, labels[shape.faces[file_face]])
+@dataclass(frozen=True, eq=False)
+class Clean:
+    """A shape on its way to a `Surface`: welded, with no face twice, and still in its file's numbering.
+
+    Attributes:
+        middle, size: a point p of `mesh` is at `middle + size * p` in the shape's own units.
+        mesh: every piece, however small. A vertex that has been welded to another has no faces.
+        labels: (n_file,) the vertex that each has been welded to.
+        file_face: for each face of `mesh`, that face of the shape.
+    """
+
+    shape: Shape
+    middle: Floats
+    size: float
+    mesh: Mesh
+    labels: Indices
+    file_face: Indices
+
+    @staticmethod
+    def of(shape: Shape) -> "Clean":
+        middle = np.median(shape.vertices, axis=0)
+        size = float(np.abs(shape.vertices - middle).max()) or 1.0
+        mesh = Mesh((shape.vertices - middle) / size, shape.faces)
+        clean = Clean(shape, middle, size, mesh, np.arange(len(mesh.points)), np.arange(len(mesh.faces)))
+        if shape.is_cloud:
+            return clean
+        clean = clean._weld(welded_labels(mesh))
+        if not clean.mesh.area > 1e-24:
+            raise ShapeError(f"{shape.name}: its faces have no area; give a surface.")
+        if ((labels := crack_labels(clean.mesh)) != np.arange(len(labels))).any():
+            clean = clean._weld(labels)
+        kept = ~flaps(clean.mesh)
+        return replace(clean, mesh=Mesh(mesh.points, clean.mesh.faces[kept]), file_face=clean.file_face[kept])
+
+    def _weld(self, labels: Indices) -> "Clean":
+        kept = distinct_faces(labels[self.mesh.faces])
+        mesh = Mesh(self.mesh.points, labels[self.mesh.faces[kept]])
+        return replace(self, mesh=mesh, labels=labels[self.labels], file_face=self.file_face[kept])
+
+    @lazy
+    def outward(self) -> Mesh:
+        """`mesh`, with each piece facing outwards."""
+        return Mesh(self.mesh.points, outward_faces(self.mesh))
+
+    @lazy
+    def exposure(self) -> Floats:
+        """(n_file,) the share of the sky that each vertex sees. All of a cloud is exposed."""
+        return np.ones(len(self.labels)) if self.shape.is_cloud else exposure(self.outward)[self.labels]
+
+    @lazy
+    def interior(self) -> Mask:
+        """Which faces of `mesh` are cavities, pockets and sunken pieces."""
+        return np.empty(0, bool) if self.shape.is_cloud else interior_faces(self.outward, self.exposure)
+
+    def surface(
+        self,
+        *,
+        proxy_vertices: float,
+        longest_edge: float,
+        interior: bool = True,
+        ignored: Mask | None = None,
+    ) -> Surface:
+        """As for `prepare`, without the (n_file,) `ignored` vertices, and with or without the `interior`."""
+        ignored = np.zeros(len(self.labels), bool) if ignored is None else ignored
+        if self.shape.is_cloud:
+            surface = _from_cloud(self, ignored, proxy_vertices)
+        else:
+            kept = ~ignored[self.shape.faces[self.file_face]].any(axis=1) & (interior or ~self.interior)
+            if not self.mesh.face_areas @ kept > 0:
+                raise ShapeError(
+                    f"{self.shape.name}: its mask leaves no face that can be seen; mask less of it."
+                )
+            surface = _from_mesh(self, np.flatnonzero(kept), proxy_vertices, longest_edge)
+        return replace(
+            surface, centre=self.middle + self.size * surface.centre, scale=self.size * surface.scale
+        )
+
+
+def _from_mesh(clean: Clean, faces: Indices, proxy_vertices: float, longest_edge: float) -> Surface:
+    points, outward = clean.mesh.points, clean.outward.faces
+    faces = faces[in_large_pieces(Mesh(points, outward[faces]))]
+    kept = Mesh(points, outward[faces])
 
     centre, scale = kept.mass @ points / kept.area, np.sqrt(kept.area)
     points = (points - centre) / scale
@@ -144,51 +246,59 @@ def _from_mesh(shape: Shape, points: Floats, proxy_vertices: float, longest_edge
     used = used[canonical_order(points[used], kept.mass[used])]
     rank = np.full(len(points), -1)
     rank[used] = np.arange(len(used))
-    full_vertex = rank[labels]
-    full_vertex[full_vertex < 0] = nearest(queries=points[full_vertex < 0], points=points[used])
+    full_vertex = rank[clean.labels]
+    left_out = full_vertex < 0
+    full_vertex[left_out] = nearest(queries=points[left_out], points=points[used])
 
     order = distinct_faces(rank[kept.faces])
-    full = Mesh(points[used], outward_faces(Mesh(points[used], np.sort(rank[kept.faces[order]], axis=1))))
+    corners = rank[kept.faces[order]]
+    turns = (
+        corners.argmin(axis=1)[:, None] + np.arange(3)
+    ) % 3  # so that the file's first corner is forgotten
+    full = Mesh(points[used], np.take_along_axis(corners, turns, axis=1))
     seeds: Indices = np.arange(len(used))
     if len(used) <= proxy_vertices:
-        proxy, anchors = subdivided(full, longest_edge, proxy_vertices)
+        proxy, anchors = subdivide(full, longest_edge, proxy_vertices)
     else:
-        proxy, anchors, seeds = _reduced(full, int(0.75 * proxy_vertices))
-    return Surface(shape, centre, scale, full, bridged(proxy), anchors, seeds, full_vertex, file_face[order])
+        proxy, anchors, seeds = _reduce(full, int(0.75 * proxy_vertices))
+    ways = anchors, seeds, full_vertex, clean.file_face[faces[order]]
+    return Surface(clean, centre, scale, full, join_pieces(proxy), *ways, left_out)
 
 
-def _reduced(full: Mesh, vertices: int) -> tuple[Mesh, Indices, Indices]:
+def _reduce(full: Mesh, vertices: int) -> tuple[Mesh, Indices, Indices]:
     """A proxy of about that many vertices, with its `anchors` and `seeds`."""
-    thin, kept, ended = thinned(full, THINNED * vertices)
-    proxy = decimated(thin, vertices)
+    thin, kept, ended = collapse_short_edges(full, THINNED * vertices)
+    proxy = decimate(thin, vertices)
     close = k_nearest(queries=proxy.points, points=thin.points, k=8)[1]
     facing = np.einsum("ijk,ik->ij", thin.normals[close], proxy.normals) > 0
     anchors = close[np.arange(len(close)), facing.argmax(axis=1)]
     return proxy, kept[anchors], nearest_origin(thin.graph, anchors)[0][ended]
 
 
-def _from_cloud(shape: Shape, points: Floats, proxy_vertices: float) -> Surface:
+def _from_cloud(clean: Clean, ignored: Mask, proxy_vertices: float) -> Surface:
+    shape, points = clean.shape, clean.mesh.points
     unfit = ShapeError(f"{shape.name}: its points do not sample a surface; give more of them, or a mesh.")
     first, copies = np.unique(points.view("V24").ravel(), return_index=True, return_inverse=True)[1:]
-    if len(first) < LEAST_POINTS:
+    if len(used := first[~ignored[first]]) < LEAST_POINTS:
         raise unfit
-    used = first[canonical_order(points[first] - points[first].mean(axis=0), np.ones(len(first)))]
+    used = used[canonical_order(points[used] - points[used].mean(axis=0), np.ones(len(used)))]
     used = used[np.random.default_rng(0).permutation(len(used))]  # so that any first few are a fair sample
     sample = points[used[: int(min(len(used), 4 * proxy_vertices))]]
     mesh = cloud_mesh(sample[without_strays(sample)], CLOUD_SHARE * proxy_vertices)
     if not mesh.area > 1e-24:
         raise unfit
-    mesh = patched(mesh.part(mesh.faces[without_floaters(mesh)]), 12)
+    mesh = fill_holes(mesh.part(mesh.faces[in_large_pieces(mesh)]), 12)
 
     centre, scale = mesh.mass @ mesh.points / mesh.area, np.sqrt(mesh.area)
-    points, proxy = (points - centre) / scale, bridged(Mesh((mesh.points - centre) / scale, mesh.faces))
+    points, proxy = (points - centre) / scale, join_pieces(Mesh((mesh.points - centre) / scale, mesh.faces))
     gaps = k_nearest(queries=points[used], points=proxy.points, k=1)[0][:, 0]
     used = used[gaps <= max(2 * np.median(proxy.graph.data), gaps.min())]
     full = Mesh(points[used], shape.faces)
     rank = np.full(len(points), -1)
     rank[used] = np.arange(len(used))
     full_vertex = rank[first[copies]]
-    full_vertex[full_vertex < 0] = nearest(queries=points[full_vertex < 0], points=full.points)
+    left_out = full_vertex < 0
+    full_vertex[left_out] = nearest(queries=points[left_out], points=full.points)
     anchors = nearest(queries=proxy.points, points=full.points)
     seeds = np.full(len(used), -1)
-    return Surface(shape, centre, scale, full, proxy, anchors, seeds, full_vertex, np.empty(0, np.int64))
+    return Surface(clean, centre, scale, full, proxy, anchors, seeds, full_vertex, clean.file_face, left_out)

@@ -11,7 +11,7 @@ SPACING = 0.85  # a mesh of unit area with no edge shorter than this over √n h
 MOST_PASSES = 40
 
 
-def thinned(mesh: Mesh, vertices: int) -> tuple[Mesh, Indices, Indices]:
+def collapse_short_edges(mesh: Mesh, vertices: int) -> tuple[Mesh, Indices, Indices]:
     """The mesh with short edges collapsed, down to about that many vertices. Its topology and rims stay.
 
     With it come the vertices that were kept, and for each old vertex the new one that it ended in.

@@ -5,9 +5,18 @@ import numpy as np
 from homolog.arrays import Floats, Indices
 
 
+def dots(one: Floats, other: Floats) -> Floats:
+    """The dot product of each pair of vectors along the last axis."""
+    return np.einsum("...i,...i->...", one, other)
+
+
+def tangent_part(vectors: Floats, normals: Floats) -> Floats:
+    return vectors - dots(vectors, normals)[..., None] * normals
+
+
 def lengths(vectors: Floats) -> Floats:
     """The length of each vector along the last axis."""
-    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    return np.sqrt(dots(vectors, vectors))
 
 
 def unit(vectors: Floats) -> Floats:
@@ -24,3 +33,10 @@ def area_vectors(points: Floats, faces: Indices) -> Floats:
     """(f, 3) the normals of (f, 3) triangles, each as long as its triangle is large."""
     a, b, c = (points.take(corner, axis=0) for corner in faces.T)
     return np.cross(b - a, c - a) / 2
+
+
+def spread_directions(count: int) -> Floats:
+    """(count, 3) unit vectors evenly spread over the sphere, on a Fibonacci spiral."""
+    height = 1 - (2 * np.arange(count) + 1) / count
+    turn, ring = np.pi * (3 - np.sqrt(5)) * np.arange(count), np.sqrt(1 - height**2)
+    return np.column_stack([ring * np.sin(turn), height, ring * np.cos(turn)])

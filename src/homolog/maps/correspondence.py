@@ -18,6 +18,7 @@ from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
 from homolog.geometry.surface import prepare
 from homolog.maps.adjoint import functional_map
+from homolog.notebook import Displayable
 from homolog.spectral.basis import laplace_basis
 
 DOUBTFUL_BELOW = 0.5
@@ -50,7 +51,7 @@ class Direction:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Correspondence:
+class Correspondence(Displayable):
     """A map with one entry for each source vertex, pointing into the target.
 
     Attributes:
@@ -88,12 +89,6 @@ class Correspondence:
             f"Correspondence({self.source.name!r} → {self.target.name!r}, {self.matched.mean():.0%} matched)"
         )
 
-    def _repr_html_(self) -> str | None:
-        """In a notebook, the viewer."""
-        from homolog.report.viewing import notebook_html
-
-        return notebook_html(self)
-
     @cached_property
     def indices(self) -> Indices:
         """(n_source,) the target vertex nearest each spot; -1 where there is no match."""
@@ -123,6 +118,22 @@ class Correspondence:
     def doubtful(self) -> bool:
         """Whether to look at this map before relying on it."""
         return self.score is not None and self.score < DOUBTFUL_BELOW
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """What looks wrong, where, and what to try. Empty unless the map is `doubtful`."""
+        if not self.doubtful:
+            return ()
+        return tuple(
+            map(
+                str, self.settings.get("doubts") or ["The map may be wrong; a few landmarks usually mend it."]
+            )
+        )
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether it matches one shape to the other's mirror image, as from a left bone to a right one."""
+        return bool(self.settings.get("mirror"))
 
     def pull(self, values: ArrayLike, fill: Any = np.nan) -> NDArray[Any]:
         """(n_target, ...) values, read at each source vertex's spot; `fill` where there is no match.

@@ -10,7 +10,6 @@ from homolog.errors import SettingsError
 from homolog.files import PathLike
 from homolog.geometry.mesh import Mesh
 from homolog.geometry.surface import Surface
-from homolog.matching.preparation import embeddings_of
 from homolog.matching.supplied import PerVertex, on_proxies
 from homolog.matching.zoomout import FIRST_K, ZoomSettings
 from homolog.render.learned import MODEL, mesh_learned_features
@@ -36,6 +35,15 @@ def name_of(choice: Choice, names: tuple[str, ...], *, kind: str) -> str:
     raise SettingsError(
         f"{kind} cannot be {what}; use one of {', '.join(names)}, or give the source's and the target's."
     )
+
+
+def embeddings_of(source: Surface, target: Surface, settings: ZoomSettings) -> tuple[Floats, Floats]:
+    """Both proxies' Laplace–Beltrami eigenfunctions, as many as the settings need."""
+    for surface in (source, target):
+        check_size(surface, settings.last_k or settings.first_k or 1)
+    k = settings.basis_size(min(len(source.proxy.points), len(target.proxy.points)))
+    ours, theirs = in_parallel(lambda surface: mesh_basis(surface.proxy, k).vectors, (source, target))
+    return ours, theirs
 
 
 def bases_on(source: Surface, target: Surface, basis: Choice, settings: ZoomSettings) -> Both:

@@ -6,81 +6,92 @@ import numpy as np
 
 from homolog.arrays import Indices
 from homolog.geometry.geodesics import nearest_origin, nearest_preimage
-from homolog.geometry.mesh import lengths
-from homolog.matching.answers import Answer, part_answer, whole_answer
-from homolog.matching.judge import disagreement, energy
-from homolog.matching.levels import Pyramid
-from homolog.matching.parts import PartSearch, may_be_part
-from homolog.matching.polish import COARSE
-from homolog.matching.registration import Fit, Stage, relax
-from homolog.matching.search import search_whole
-from homolog.matching.starts import from_maps
+from homolog.geometry.mesh import dots, lengths
+from homolog.registration.deformation import COARSE, HOLD, MEDIUM, deform, relax
+from homolog.registration.energy import disagreement, energy
+from homolog.registration.fit import Fit
+from homolog.registration.hierarchy import Hierarchy
+from homolog.registration.pair import Pair
+from homolog.registration.search import GOOD_FIT, best_fits, search_whole
+from homolog.registration.starts.anchors import anchor_starts
+from homolog.registration.starts.given import from_maps
 
 REACH = 0.06  # a point this near an image is covered by the map
 WHOLE_COVER = 0.85
-SUSPECT_FIT = 0.008  # the energy above which a limb may be in the wrong place
 AS_GOOD = 1.2  # energies within this factor are no evidence that one map is truer than another
 AS_GOOD_NEARBY, NEARBY = 1.7, 0.02
-HELD = Stage(None, (10_000,), 2, rings=4, momentum=0.0, partners="fixed")
 
 
-def completed(partial: Indices, shape: Pyramid) -> Indices:
+def fit_of_maps(pair: Pair, maps: tuple[Indices, Indices]) -> Fit:
+    """The two-way fit of the medium levels that maps both ways between the proxies lead to.
+
+    It starts on the coarse levels, where a twisted or torn limb can still work itself free.
+    """
+    return deform(from_maps(pair, *maps, COARSE), COARSE, MEDIUM)
+
+
+def complete(partial: Indices, shape: Hierarchy) -> Indices:
     """The map with each unmatched proxy vertex given the partner of the nearest matched one."""
     known = np.flatnonzero(partial >= 0)
     return partial[known[nearest_origin(shape.surface.proxy.graph, known)[0]]]
 
 
-def inverted(forward: Indices, target: Pyramid) -> Indices:
+def invert(forward: Indices, target: Hierarchy) -> Indices:
     """For each of the target's proxy vertices, a vertex whose image is nearest; -1 if none is near."""
     sources = np.flatnonzero(forward >= 0)
     closest, distance = nearest_preimage(target.surface.proxy.graph, forward[sources])
     return np.where(distance < max(REACH, 2 / np.sqrt(len(sources))), sources[closest], -1)
 
 
-def as_part(source: Pyramid, target: Pyramid, forward: Indices) -> Answer | None:
-    """The fit near the map, if one shape has been cut and the map leaves much of the other uncovered."""
-    backward = inverted(forward, target)
-    for part, whole, there, back in (
-        (source, target, forward, backward),
-        (target, source, backward, forward),
+def partial_fit(pair: Pair, forward: Indices) -> Fit | None:
+    """The coarse fit near the map, if one shape has been cut and the map leaves much uncovered."""
+    backward = invert(forward, pair.target)
+    covers = pair.source.fine.mass @ (forward >= 0), pair.target.fine.mass @ (backward >= 0)
+    way, there = (pair, forward) if covers[0] > covers[1] else (pair.reverse(), backward)
+    both_cut = pair.source.is_cut and pair.target.is_cut
+    if not way.source.is_cut or min(covers) >= WHOLE_COVER * (1 if both_cut else max(covers)):
+        return None
+    images = there[way.source.coarse.vertices]
+    nodes = np.argsort(images < 0, kind="stable")[:8]
+    anchors = np.column_stack(
+        [nodes, way.target.coarse.owner[complete(there, way.source)[way.source.coarse.vertices[nodes]]]]
+    )
+    starts = anchor_starts(replace(way, is_partial=True), [anchors], rolls=6)
+    return best_fits(starts, lambda start: deform(start(), COARSE), keep=1)[0].fit
+
+
+def facing_alike(pair: Pair, maps: tuple[Indices, Indices]) -> Pair:
+    """The pair as it is or, if the maps swap inside and outside, with its source mirrored or inside out."""
+    fit = from_maps(pair, *maps, COARSE)
+    if (
+        fit.source.mass @ dots(fit.laid.rotate(fit.source.normals), fit.target.normals[fit.forward.nodes])
+        >= 0
     ):
-        if may_be_part(part) and whole.fine.mass @ (back >= 0) < WHOLE_COVER * (
-            part.fine.mass @ (there >= 0)
-        ):
-            search = PartSearch(part, whole)
-            return part_answer(search.best_near(completed(there, part)), search)
-    return None
+        return pair
+    sides = (replace(pair, source=side) for side in (pair.source.mirror_image(), pair.source.inside_out()))
+    return min(sides, key=lambda side: energy(relax(from_maps(side, *maps, COARSE), COARSE)))
 
 
-def facing_alike(source: Pyramid, target: Pyramid, maps: tuple[Indices, Indices]) -> Pyramid:
-    """The source as it is or, if the maps swap its inside and outside, mirrored or turned inside out."""
-    fit = from_maps(source, target, *maps, COARSE)
-    agreement = np.einsum("ij,ij->i", fit.laid.turned(fit.source.normals), fit.target.normals[fit.forward])
-    if fit.source.mass @ agreement >= 0:
-        return source
-    sides = source.mirrored(), source.inside_out()
-    return min(sides, key=lambda side: energy(relax(from_maps(side, target, *maps, COARSE), COARSE)))
+def repair(fit: Fit) -> Fit:
+    """A fit that is clearly better and keeps most of this one, if there is one; else this one."""
+    if (own := energy(fit)) > GOOD_FIT:
+        for found in search_whole(fit.pair, near=fit):
+            kept = fit.pair.source.coarse.mass @ (disagreement(found.fit, fit) < 2 * REACH)
+            if AS_GOOD * energy(found.fit) < own and kept > 0.5:
+                return found.fit
+    return fit
 
 
-def repaired(answer: Answer) -> Answer:
-    """An answer that fits clearly better and keeps most of this one, if there is one; else this one."""
-    source, target = answer.laid, answer.under
-    if answer.cost > SUSPECT_FIT:
-        for found in search_whole(source, target, near=answer.fit):
-            kept = source.coarse.mass @ (disagreement(found.fit, answer.fit, source, target) < 2 * REACH)
-            if AS_GOOD * found.energy < answer.cost and kept > 0.5:
-                return whole_answer(found.fit, source, target)
-    return answer
+def held_fit(pair: Pair, forward: Indices) -> Fit:
+    """The fine fit that keeps to a map between the proxies, as nearly as a surface can."""
+    maps = complete(forward, pair.source), complete(invert(forward, pair.target), pair.target)
+    return relax(replace(from_maps(pair, *maps, HOLD), returned=None), HOLD)
 
 
-def is_as_good(forward: Indices, fit: Fit, source: Pyramid, target: Pyramid) -> bool:
+def is_as_good(forward: Indices, fit: Fit) -> bool:
     """Whether the given map is as smooth and rigid as the finished `fit`, both taken to vertices."""
-
-    def roughness(partners: Indices) -> float:
-        maps = completed(partners, source), completed(inverted(partners, target), target)
-        return energy(relax(replace(from_maps(source, target, *maps, HELD), returned=None), HELD))
-
+    given, found = (energy(held_fit(fit.pair, partners)) for partners in (forward, fit.forward.nodes))
     # The fit minimises this energy, so even the true map scores somewhat worse. That is allowed for only if
     # the two are so close that there is little to gain.
-    moved = source.fine.mass @ lengths(target.fine.points[completed(forward, source)] - fit.laid.points)
-    return roughness(forward) < (AS_GOOD_NEARBY if moved < NEARBY else AS_GOOD) * roughness(fit.forward)
+    moved = fit.source.mass @ lengths(fit.target.points[complete(forward, fit.pair.source)] - fit.laid.points)
+    return given < (AS_GOOD_NEARBY if moved < NEARBY else AS_GOOD) * found

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from homolog.arrays import Floats, Indices
-from homolog.compute import choose_device, serial_blas
+from homolog.compute import Progress, choose_device, serial_blas
 from homolog.errors import MapError, SettingsError
 from homolog.files import PathLike
 from homolog.geometry.neighbors import nearest
@@ -15,18 +15,18 @@ from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
 from homolog.geometry.surface import Surface
 from homolog.maps.correspondence import Correspondence, Direction
-from homolog.matching.answers import whole_answer
-from homolog.matching.confidence import confidence_of, round_trip
 from homolog.matching.embeddings import BASES, FEATURES, Choice, bases_on, features_on, name_of
-from homolog.matching.finish import Job
 from homolog.matching.guidance import principal_features
-from homolog.matching.initial import as_part, facing_alike, is_as_good, repaired
-from homolog.matching.lifting import ProxyMap, lowered
-from homolog.matching.polish import laid_by
-from homolog.matching.preparation import NO_LANDMARKS, Progress, pyramids_of, surfaces_of
-from homolog.matching.steering import steered_answer
+from homolog.matching.initial import facing_alike, fit_of_maps, is_as_good, partial_fit, repair
+from homolog.matching.steering import steered_fits
 from homolog.matching.zoom import Zoom
 from homolog.matching.zoomout import ZoomSettings
+from homolog.registration.deformation import CONVERGE, FINE, MEDIUM, deform
+from homolog.registration.error import confidence_of, round_trip
+from homolog.registration.lifting import ProxyMap, lower
+from homolog.registration.pair import Pair, surfaces_of
+from homolog.registration.register import NO_LANDMARKS, Ranking
+from homolog.registration.result import Job
 from homolog.spectral.laplacian import lumped_mass
 
 DENSE_SHARE = 0.5  # a map that matches less of the source is only a hint, and is never returned as it is
@@ -73,7 +73,9 @@ def refine(
         first_k, last_k, step: the basis sizes of the rounds; 20 to 200 by 20. By default "nzo" starts
             a good map at 100, and ends there if the polish follows. A small shape stops early.
         width, depth: of the network's hidden layers; 256 and 1, or the preset's 128 and 2.
-        seed, device, progress: as for `match`.
+        seed: for the random start of the Neural Adjoint Maps.
+        device: where they are fitted; by default the CPU.
+        progress: as for `match`.
     """
     report = progress or (lambda stage: None)
     settings = ZoomSettings(
@@ -81,7 +83,11 @@ def refine(
     )
     record, device = _record(settings, basis, features, model), choose_device(device)
     report("preparing")
-    surfaces = surfaces_of(source, target, dense=polish)
+    surfaces = (
+        surfaces_of(source, target)
+        if polish
+        else surfaces_of(source, target, longest_edge=np.inf, least_interior=1)
+    )
     job = Job(*surfaces, NO_LANDMARKS, {"command": "refine", **record})
     given = None if initial is None else _checked(initial, source, target)
     # A user's basis is checked now, although a part's map will not need it.
@@ -93,7 +99,7 @@ def refine(
         guides = principal_features(*values)
     if given is None:
         given = _nearest_features(job, values)
-    start = lowered(given.forward, *surfaces)
+    start = lower(given.forward, *surfaces)
 
     def zoom() -> Zoom:
         report("zooming out")
@@ -102,21 +108,20 @@ def refine(
     if not polish:
         return _unpolished(job, *zoom().whole_maps(lumped_mass(job.source.proxy), start))
     with serial_blas():
-        ours, theirs = pyramids_of(*surfaces)
-        if part := as_part(ours, theirs, start):
+        pair = Pair.of(*surfaces)
+        if part := partial_fit(pair, start):
             report("polishing")
-            return job.from_answer(part, part.finished())
-        maps = zoom().sampled_maps(ours, theirs, start)
+            return job.from_fit(deform(part, MEDIUM, FINE), Ranking.of(part))
+        maps = zoom().sampled_maps(pair, start)
         report("polishing")
-        ours = facing_alike(ours, theirs, maps)
+        pair = facing_alike(pair, maps)
         if guides is None:
-            answer = repaired(whole_answer(laid_by(ours, theirs, maps), ours, theirs))
+            fit = deform(rough := repair(fit_of_maps(pair, maps)), CONVERGE, FINE)
         else:
-            answer = steered_answer(ours, theirs, maps, guides)
-        fit = answer.finished()
-        found = job.from_answer(answer, fit)
-        is_dense = (start >= 0).mean() > DENSE_SHARE
-        return _with_spots_of(given, found) if is_dense and is_as_good(start, fit, ours, theirs) else found
+            rough, fit = steered_fits(pair, maps, guides)
+        job = replace(job, settings={**job.settings, "mirror": pair.source.is_mirrored})
+        found, is_dense = job.from_fit(fit, Ranking.of(rough)), (start >= 0).mean() > DENSE_SHARE
+        return _with_spots_of(given, found) if is_dense and is_as_good(start, fit) else found
 
 
 def _record(

@@ -8,8 +8,8 @@ from homolog.arrays import Floats, Indices
 from homolog.compute import to_numpy
 from homolog.geometry.neighbors import nearest
 from homolog.maps.adjoint import fit_linear
-from homolog.matching.levels import Pyramid
 from homolog.matching.zoomout import FIRST_K, ZoomSettings, zoom_out
+from homolog.registration.pair import Pair
 
 Rows = Indices | slice
 
@@ -30,9 +30,9 @@ class Zoom:
         """Maps both ways, with every source vertex, weighted by `mass`, in every round."""
         return self._maps(slice(None), slice(None), mass, initial)
 
-    def sampled_maps(self, source: Pyramid, target: Pyramid, initial: Indices) -> tuple[Indices, Indices]:
+    def sampled_maps(self, pair: Pair, initial: Indices) -> tuple[Indices, Indices]:
         """Maps both ways that are as fine as the medium levels, whose nodes alone take part."""
-        here, there = source.medium, target.medium
+        here, there = pair.source.medium, pair.target.medium
         start = np.where(initial >= 0, there.owner[initial], -1)[here.vertices]
         forward, backward = self._maps(here.vertices, there.vertices, here.mass, start)
         return there.vertices[forward][here.owner], here.vertices[backward][there.owner]

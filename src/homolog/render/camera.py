@@ -83,10 +83,3 @@ def direction(azimuth: float, elevation: float) -> Floats:
     """The unit vector `azimuth` degrees from +z towards +x, raised `elevation` degrees towards +y."""
     turn, rise = np.radians([azimuth, elevation])
     return np.array([np.sin(turn) * np.cos(rise), np.sin(rise), np.cos(turn) * np.cos(rise)])
-
-
-def spread_directions(count: int) -> Floats:
-    """(count, 3) unit vectors evenly spread over the sphere, on a Fibonacci spiral."""
-    height = 1 - (2 * np.arange(count) + 1) / count
-    turn, ring = np.pi * (3 - np.sqrt(5)) * np.arange(count), np.sqrt(1 - height**2)
-    return np.column_stack([ring * np.sin(turn), height, ring * np.cos(turn)])

@@ -7,7 +7,7 @@ import numpy as np
 from homolog.arrays import Floats, Indices
 from homolog.geometry.cleaning import distinct_faces
 from homolog.geometry.mesh import Mesh
-from homolog.render.occlusion import VIEWS, openness
+from homolog.geometry.visibility import VIEWS, openness
 
 DRAFT_FACES = 60_000  # a mesh with over twice as many gets a draft of about this many
 

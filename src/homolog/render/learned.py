@@ -16,7 +16,8 @@ from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh, unit
 from homolog.geometry.shape import Shape
 from homolog.geometry.surface import prepare
-from homolog.render.camera import Camera, spread_directions
+from homolog.geometry.vectors import spread_directions
+from homolog.render.camera import Camera
 from homolog.render.raster import Raster, rasterize
 from homolog.render.shading import KEY_LIGHT
 from homolog.spectral.cache import cached

@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 from homolog.arrays import Floats, Indices
 from homolog.geometry.mesh import Mesh, unit
 from homolog.geometry.shape import Shape
-from homolog.render.camera import Camera, spread_directions
+from homolog.geometry.vectors import spread_directions
+from homolog.render.camera import Camera
 from homolog.render.colors import decoded_texture
 from homolog.render.raster import Raster
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from homolog.arrays import Floats
 from homolog.geometry.mesh import Mesh
-from homolog.geometry.rigidity import nearest_rotations
+from homolog.geometry.rotations import nearest_rotations
 from homolog.geometry.shape import Shape
 from homolog.report.pictures import Panel, portraits, sheet
 

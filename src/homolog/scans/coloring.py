@@ -170,7 +170,7 @@ def _refined(
     for _ in range(ROUNDS):
         evidence = (place + odds.clip(-SUREST_COLOR, SUREST_COLOR)) * (shell.showing > 0)
         evidence[shell.ground[0]] = -SUREST_COLOR
-        before, labels = labels, shell.tidied(shell.parted(evidence, toll))
+        before, labels = labels, shell.tidied(shell.cut_contacts(evidence, toll))
         if not labels.any():
             raise ShapeError(
                 f"{shell.scan.name}: the selection is empty, as nothing in it is like the garment; "

@@ -13,7 +13,7 @@ from homolog.compute import in_parallel, serial_blas
 from homolog.errors import SettingsError, ShapeError
 from homolog.files import PathLike
 from homolog.geometry.mesh import Mesh, lengths, unit
-from homolog.geometry.rigidity import nearest_rotations
+from homolog.geometry.rotations import nearest_rotations
 from homolog.geometry.shape import Shape
 from homolog.io.landmarks.keypoints import NAMES
 from homolog.matching.match import match

@@ -13,7 +13,7 @@ from homolog.geometry.cleaning import components, outward_faces, welded_labels
 from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh, lengths, unit
 from homolog.geometry.shape import Shape
-from homolog.render.occlusion import openness
+from homolog.geometry.visibility import openness
 
 MAX_FACES = 5_000_000
 SCRAP = 0.05  # a piece of garment smaller than this share of the largest is dropped
@@ -145,7 +145,7 @@ class Shell:
         )
         return nearest_origin(graph, origins)
 
-    def parted(self, evidence: Floats, toll: float | Floats) -> Mask:
+    def cut_contacts(self, evidence: Floats, toll: float | Floats) -> Mask:
         """(f,) the labels that best follow the (f,) evidence for garment while keeping their border short.
 
         A stretch of border costs as much as unit evidence on a strip beside it that is `toll` wide, as a

@@ -52,7 +52,7 @@ def voted_labels(scan: Shape, cameras: Mapping[str, Camera], masks: Masks, *, or
         raise ShapeError(f"{origin}: the background is marked as garment; invert the masks, or name a class.")
     seen = votes.sum(axis=1)
     evidence = (votes[:, 1] - votes[:, 0]) / (seen + 1) / max(np.average(seen > 0, weights=shell.areas), 0.05)
-    labels = shell.tidied(shell.parted(evidence, TOLL))
+    labels = shell.tidied(shell.cut_contacts(evidence, TOLL))
     ayes = votes[labels, 1].sum()
     # Wrong pixels fall anywhere, so the background's share of them is no sign of a misfit by itself.
     surplus = votes[:, 1].sum() / max(seen.sum(), 1) - background[1] / max(background.sum(), 1)

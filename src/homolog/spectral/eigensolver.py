@@ -5,7 +5,7 @@ import scipy.linalg
 from scipy import sparse
 
 from homolog.arrays import Floats
-from homolog.geometry.solver import factored
+from homolog.geometry.solver import factorize
 
 BLOCK = 8
 TOLERANCE = 1e-3  # on each Ritz pair's relative residual; an eigenvalue's error is about its square
@@ -45,7 +45,7 @@ def _lanczos(matrix: sparse.csr_array, k: int, shift: float | None) -> Floats:
     n = matrix.shape[0]
     # About a tenth of λ_k, by Weyl's law. A smaller shift would let the first modes drown the last.
     shift = shift or 0.2 * k / np.sum(1 / np.maximum(matrix.diagonal(), 1e-300))
-    inverse = factored(matrix + shift * sparse.eye_array(n))
+    inverse = factorize(matrix + shift * sparse.eye_array(n))
     rng = np.random.default_rng(0)
     krylov = np.empty((0, n), np.float32)
     projected = np.empty((0, 0))
@@ -78,7 +78,7 @@ def _is_complete(matrix: sparse.csr_array, ritz: Floats, shift: float) -> bool:
         return True
     values = 1 / ritz - shift
     level = values[-1] - 1e-4 / ritz[-1]
-    below = factored(matrix - level * sparse.eye_array(matrix.shape[0])).pivots < 0
+    below = factorize(matrix - level * sparse.eye_array(matrix.shape[0])).pivots < 0
     return bool(below.sum() <= np.sum(values < level))
 
 

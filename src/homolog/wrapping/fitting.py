@@ -1,91 +1,120 @@
-"""The default method: take each start part of the way, and the most promising one to the end."""
+"""The default method's schedule: the engine's search or the user's start, its finest stages, then sliding."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
+import numpy as np
+
+from homolog.arrays import Floats
 from homolog.compute import in_parallel
-from homolog.spectral.basis import Basis
-from homolog.wrapping.attachment import Fit, first_fit, settled
-from homolog.wrapping.coarse import coarse_fit, posed_rest, template_basis
-from homolog.wrapping.detail import detail_fit
-from homolog.wrapping.membrane import Membrane
-from homolog.wrapping.problem import Problem, unstrained
-from homolog.wrapping.rectify import intrinsic_partners, scan_basis
-from homolog.wrapping.sliding import Round, intrinsic_fit
-from homolog.wrapping.verdict import Verdict, judged
+from homolog.geometry.alignment import fit_similarity, size_of
+from homolog.geometry.mesh import Mesh, lengths
+from homolog.geometry.neighbors import k_nearest
+from homolog.registration.deformation import (
+    COARSE,
+    CONVERGE,
+    FINE,
+    GLANCE,
+    MEDIUM,
+    UNFOLD,
+    deform,
+    relax,
+)
+from homolog.registration.fit import Fit, Pose
+from homolog.registration.hierarchy import MEDIUM_NODES
+from homolog.registration.pair import Pair
+from homolog.registration.register import Ranking
+from homolog.registration.rigid import NEARLY_RIGID, best_similarity, rigid_residual
+from homolog.registration.search import Candidate
+from homolog.registration.sliding.rounds import Round  # noqa
+from homolog.registration.starts.anchors import SETTLE
+from homolog.registration.starts.given import from_pose
+from homolog.registration.starts.twists import FIFTHS, untwist
+from homolog.wrapping.lips import with_lips_pinned
+
+# A face is fitted again with its bending stiff, which undoes what the search has let drift.
+STIFF = replace(
+    FINE, nodes=MEDIUM_NODES, data_weights=(100, 1000), steps=16, momentum=0.8, reach=0.06, normal_weight=0.06
+)
+CLOSE = replace(STIFF, nodes=None, data_weights=(3000,), reach=0.015, normal_weight=0.03, feature_weight=0.4)
+WHOLE_BY_DEFAULT = (
+    1.5  # a start that suits the whole scan is taken as a part only if that fits so much better
+)
+WHOLE_SCALES = (0.8, 1.25)  # a start of such a size on the scan may be all of it
+LARGEST_START = 4.0  # a start this many times the scan's size is in other units
+NEAR = 0.1  # a start lies on the scan if half of either is this near the other, in the start's size
 
 
-@dataclass(frozen=True)
-class Approach:
-    """How an attempt begins: from how far beyond the scan's rim it draws the template in, and its rounds."""
-
-    overhang: float
-    rounds: tuple[Round, ...]
-
-
-# Where the template reaches beyond the scan's rim, it may have slid too far or the scan may stop short.
-# Blurred bands reach farther, and sharp ones mislead less. Only the evidence can tell, so two ways are tried.
-BOLD = Approach(0.03, (Round(1, 16, 4e4, 0.95),))
-WARY = Approach(0.006, (Round(2, 8, 2.4e4, 0.95), Round(1, 10, 4e4, 0.95)))
-LAST_ROUNDS = (Round(1, 22, 4e4, 0.97), Round(0, 18, 1.6e5, 1.0))
-CLEAR_GAIN = 0.05  # of merit
+def lies_on_scan(pair: Pair, start: Floats) -> bool:
+    """Whether the proxy's (n, 3) positions are in the scan's frame. Either may be a part of the other."""
+    ours, theirs, size = (
+        start[pair.source.coarse.vertices],
+        pair.target.coarse.points,
+        size_of(start, pair.source.mesh),
+    )
+    gaps = (k_nearest(queries=one, points=other, k=1)[0] for one, other in ((ours, theirs), (theirs, ours)))
+    return bool(size < LARGEST_START and min(map(np.median, gaps)) < NEAR * size)
 
 
-@dataclass(frozen=True, eq=False)
-class Attempt:
-    """A fit from one start, with the verdict on it."""
+def place_on_scan(pair: Pair, start: Floats) -> Floats:
+    """The proxy's (n, 3) positions, turned, scaled and moved onto the scan if they are in another frame."""
+    marked, marks = start[pair.source.fine.pins], pair.target.fine.pin_points
+    if len(marks) >= 3 and np.median(lengths(marked - marks)) > 2 * NEAR:
+        return fit_similarity(marked, marks)(start)
+    if lies_on_scan(pair, start):
+        return start
+    source, pose = pair.source, start / size_of(start, pair.source.mesh)
+    points, normals = (
+        source.coarse.pool(source.fine, each) for each in (pose, Mesh(pose, source.mesh.faces).normals)
+    )
+    return best_similarity(replace(source.coarse, points=points, normals=normals), pair.target.coarse)[0](
+        pose
+    )
 
-    problem: Problem
-    fit: Fit
-    verdict: Verdict
 
+def rank_from_start(pair: Pair, start: Floats) -> Ranking:
+    """The medium fit from the proxy's (n, 3) positions on the scan: as a whole or a part, on either side."""
+    scale = size_of(start, pair.source.mesh)
+    readings = [replace(pair, is_partial=True, scale=scale)]
+    if WHOLE_SCALES[0] < scale < WHOLE_SCALES[1]:
+        readings.append(pair)
+    if pair.source.is_sheet or pair.target.is_sheet:
+        readings += [replace(each, target=pair.target.inside_out()) for each in readings]
 
-@dataclass(frozen=True, eq=False)
-class Fitter:
-    """What all attempts on one template and one scan share."""
-
-    bases: tuple[Basis, Basis]
-    membrane: Membrane
-    seed: int
-
-    @staticmethod
-    def of(problem: Problem, *, seed: int) -> "Fitter":
-        template, scan = problem.template, problem.scan
-        jobs: tuple[Callable[[], Any], ...] = (
-            lambda: Membrane(template),
-            lambda: template_basis(template),
-            lambda: scan_basis(scan),
-            lambda: (template.smooth_signals, scan.smooth_signals),  # which the sheets keep
+    def run(reading: Pair) -> Fit:
+        fit = deform(
+            relax(from_pose(reading, start, scale if reading.is_partial else 1.0, GLANCE), SETTLE), GLANCE
         )
-        membrane, ours, theirs, _ = in_parallel(lambda job: job(), jobs)
-        return Fitter((ours, theirs), membrane, seed)
+        return deform(fit if reading.is_partial else fit.two_way(), UNFOLD, COARSE, MEDIUM)
 
-    def best(self, problems: Sequence[Problem]) -> Attempt:
-        """The best attempt, after its first rounds, on problems that differ in their starts."""
-        trials = [*((problem, BOLD) for problem in problems), (problems[0], WARY)]
-        best = better(*in_parallel(lambda trial: self._begun(*trial), trials))
-        return best if best.problem is problems[0] else better(best, self._begun(best.problem, WARY))
-
-    def restarted(self, attempt: Attempt) -> Attempt:
-        """The attempt or, if clearly better, one that starts from it with its folds and strain let out."""
-        start = unstrained(attempt.problem.template, attempt.fit.points, steps=10)
-        return better(attempt, self.best([replace(attempt.problem, start=start)]))
-
-    def finished(self, attempt: Attempt) -> Attempt:
-        fit = intrinsic_fit(attempt.problem, self.membrane, attempt.fit, LAST_ROUNDS)
-        fit = settled(attempt.problem, fit)
-        return Attempt(attempt.problem, fit, judged(attempt.problem, fit)[0])
-
-    def _begun(self, problem: Problem, approach: Approach) -> Attempt:
-        rest = posed_rest(problem)
-        coarse = detail_fit(problem, coarse_fit(problem, rest, self.bases[0], overhang=approach.overhang))
-        seeds = intrinsic_partners(problem, coarse, self.bases, seed=self.seed)
-        fit = intrinsic_fit(problem, self.membrane, first_fit(problem, coarse, seeds, rest), approach.rounds)
-        return Attempt(problem, fit, judged(problem, fit)[0])
+    found = in_parallel(lambda reading: Candidate.of(run(reading)), readings)
+    best = min(found, key=lambda each: each.cost * (WHOLE_BY_DEFAULT if each.fit.pair.is_partial else 1))
+    return Ranking(pair, [best], np.zeros(len(pair.source.fine.pins), bool))
 
 
-def better(first: Attempt, *others: Attempt) -> Attempt:
-    """The first attempt, unless another is clearly better."""
-    best = max((first, *others), key=lambda attempt: attempt.verdict.merit)
-    return best if best.verdict.merit > first.verdict.merit + CLEAR_GAIN else first
+def fine_fit(ranking: Ranking) -> Fit:
+    """The best fit with the template laid on the scan, on the fine levels."""
+    fit = ranking.best.fit
+    if fit.pair.is_partial and rigid_residual(fit) < NEARLY_RIGID:
+        fit = _template_on_scan(ranking, fit)
+        fit = deform(replace(fit, pair=replace(fit.pair, scale=fit.scale)), STIFF)
+        if (opened := with_lips_pinned(fit)) is not fit:
+            fit = deform(opened, STIFF)
+        return deform(fit, CLOSE)
+    if not fit.pair.is_partial:
+        fit = untwist(fit, twists=FIFTHS)
+    return deform(_template_on_scan(ranking, deform(fit, CONVERGE)), FINE)
+
+
+def _template_on_scan(ranking: Ranking, fit: Fit) -> Fit:
+    """A scan that is the smaller has been laid on the template. Then the rest of the template rides along."""
+    if (forward := ranking.forward(fit)) is fit:
+        return fit
+    level, scale, points = forward.source, forward.scale, forward.laid.points
+    rigid, weights = (
+        fit_similarity(level.points, points, forward.shares),
+        np.where(forward.forward.inside, 3e3, 1e-3),
+    )
+    points = scale * level.deform(points / scale, weights, guess=rigid(level.points), steps=4)
+    return replace(
+        forward, pair=replace(forward.pair, scale=scale), laid=Pose(points, level.rotations(points, rings=1))
+    )

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable
+from numbers import Real
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from homolog.arrays import Floats, Indices
-from homolog.errors import SettingsError
+from homolog.errors import SettingsError, ShapeError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
 from homolog.io.rigs import read_bones, read_positions
@@ -18,6 +19,24 @@ Given: TypeAlias = ArrayLike | PathLike
 
 FITTED, FREE, PINNED = 0, 1, 2  # the values of a mask
 SUM_TOLERANCE = 0.02  # weights stored as bytes or with two decimals miss one by up to this much
+
+
+def checked_template(template: Shape) -> Shape:
+    if not isinstance(template, Shape):
+        raise ShapeError(
+            f"the template is a {type(template).__name__}; give a Shape, as `homolog.load` returns."
+        )
+    if template.is_cloud:
+        raise ShapeError(f"{template.name}: a template needs faces; give a mesh, or use match for a cloud.")
+    return template
+
+
+def checked_stiffness(stiffness: float) -> float:
+    if not (isinstance(stiffness, Real) and 0 <= stiffness < np.inf):
+        raise SettingsError(
+            f"stiffness cannot be {stiffness!r}; give 0 for the closest fit, up to 1 for nearly rigid."
+        )
+    return float(stiffness)
 
 
 def checked_rig(shape: Shape, weights: Given, bones: Given) -> tuple[Floats, Floats]:

@@ -1,49 +1,58 @@
 """The result of wrapping, in the numbering and the units of the user's files."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from homolog.arrays import Floats, Mask
-from homolog.geometry.mesh import Mesh, lengths
-from homolog.geometry.spots import closest_spots
+from homolog.arrays import Floats
+from homolog.geometry.mesh import lengths
+from homolog.geometry.shape import Shape
+from homolog.io.spaces import in_space_of
 from homolog.maps.correspondence import Correspondence, Direction
-from homolog.wrapping.attachment import Fit
-from homolog.wrapping.landing import landed
-from homolog.wrapping.lifting import lifted, on_surface
-from homolog.wrapping.problem import Problem
-from homolog.wrapping.verdict import Verdict, judged
+from homolog.notebook import Displayable
+from homolog.registration.deformation import FINE
+from homolog.registration.error import place_of
+from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.register import Ranking
+from homolog.registration.result import Job
+from homolog.registration.sliding.attachment import Attachment
+from homolog.registration.sliding.landing import land
+from homolog.registration.sliding.problem import Problem
+from homolog.registration.spots import exact_spots
+from homolog.wrapping.carrying import carry_along, lift_points
+from homolog.wrapping.verdict import FAILED_CONFIDENCE, Verdict, judge
 
 COVERED_GAP = 0.008  # a point of the scan that is this close to the template, or half an edge, has a partner
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Wrapped:
+class Wrapped(Displayable):
     """A template laid on a scan.
 
     Attributes:
         vertices: (n_template, 3) positions in the scan's frame and units.
         correspondence: from the template to the scan. A vertex with no scan under it has no match.
         verdict: measures of the fit that need no truth.
-        coarse: (n_template, 3) the positions after the coarse fit, before the intrinsic one.
+        coarse: (n_template, 3) the positions before they slid along the scan.
+        failure: why the fit has failed, where, and what to try; None if nothing shows that it has.
     """
 
     vertices: Floats
     correspondence: Correspondence
     verdict: Verdict
     coarse: Floats
+    failure: str | None = None
 
     def __repr__(self) -> str:
         state = f"failed: {self.failure}" if self.failure else f"{self.verdict.on_scan:.0%} on the scan"
         return f"Wrapped({self.correspondence.source.name!r} → {self.correspondence.target.name!r}, {state})"
 
-    def _repr_html_(self) -> str | None:
-        """In a notebook, the viewer."""
-        from homolog.report.viewing import notebook_html
-
-        return notebook_html(self)
+    @property
+    def shape(self) -> Shape:
+        """The template at its new positions, with all that its file held, ready for `save`."""
+        return in_space_of(
+            self.correspondence.source.with_vertices(self.vertices), self.correspondence.target
+        )
 
     @property
     def confidence(self) -> Floats:
@@ -51,43 +60,63 @@ class Wrapped:
         return self.correspondence.confidence
 
     @property
-    def failure(self) -> str | None:
-        """Why the fit has failed, with the measure that shows it; None if nothing shows that it has."""
-        return self.verdict.failure
+    def mirrored(self) -> bool:
+        """Whether it is the template's mirror image that lies on the scan. Its faces then point inwards."""
+        return self.correspondence.mirrored
 
 
-def delivered(problem: Problem, fit: Fit, *, snap: bool, free: Mask, settings: Mapping[str, Any]) -> Wrapped:
-    """The fit of the working meshes as one of the files. `free` marks the template's (n_file,) free vertices.
+def deliver(
+    job: Job,
+    fit: Fit,
+    problem: Problem,
+    state: Attachment,
+    *,
+    ranking: Ranking | None = None,
+    snap: bool = True,
+    pins: Floats | None = None,
+) -> Wrapped:
+    """A fit of the proxies as one of the files. `fit` is where `state` slid from.
 
     With `snap`, each vertex that has scan under it is set down on the scan at its full resolution.
+    `pins` holds (n_file, 3) places in the scan's frame for the vertices that stay, and NaN for the others.
     """
-    template, scan = problem.template.surface, problem.scan.surface
-    verdict, confidence = judged(problem, fit)
-    points, near = lifted(problem.template, fit.points), template.on_proxy.vertices
-    landing = landed(problem.scan.mesh, points, fit.seeds[near])
-    spots = scan.spots_on_shape(points / problem.scan.size, landing.spots.vertices)
-    matched = fit.attached[near] & ~free & ~template.is_stray
-    vertices = problem.scan.to_file(points)
+    surface, scan, size = job.source, job.target, problem.target.size
+    template = fit.pair.source
+    verdict, trust = judge(problem, state)
+    landing, points = land(problem.target.mesh, state.points, state.seeds), state.points / size
+    laid = Pose(points, fit.source.rotations(points, rings=FINE.rings))
+    forward = Partners(landing.spots.vertices, state.attached.astype(float))
+    fit = replace(fit, laid=laid, returned=None, forward=forward)
+    under = exact_spots(fit)[1]
+    near = lengths(under.sample(state.points) - problem.target.mesh.points) < max(
+        COVERED_GAP, problem.source.spacing / 2
+    )
+    found = job.from_fit(
+        fit, ranking or Ranking.of(fit), matched=(state.attached, near & state.attached[under.vertices])
+    )
+
+    vertices, known = scan.to_file(lift_points(template, points)), ~surface.left_out
     if snap and not scan.shape.is_cloud:
-        down = matched & (landing.overhang == 0) & on_surface(template)
-        vertices[down] = spots.sample(scan.shape.vertices)[down]
-    forward = Direction(spots, np.minimum(template.on_proxy.sample(confidence), 1)).only(matched)
-    backward = _backward(problem, fit, points, forward.confidence)
-    score = float(problem.template.mass @ confidence / (problem.template.mass @ fit.attached + 1e-30))
-    found = Correspondence(template.shape, scan.shape, forward, backward, settings, score)
-    return Wrapped(vertices, found, verdict, problem.scan.to_file(lifted(problem.template, fit.coarse)))
-
-
-def _backward(problem: Problem, fit: Fit, points: Floats, confidence: Floats) -> Direction:
-    """The scan's vertices on the template, whose file's vertices are at the working `points`."""
-    template, scan = problem.template.surface, problem.scan.surface
-    own, moved = on_surface(template), np.zeros_like(template.full.points)
-    moved[template.full_vertex[own]] = points[own]
-    laid = replace(problem.template, mesh=Mesh(fit.points, problem.template.mesh.faces))
-    near = laid.partners(problem.scan.mesh.points, problem.scan.mesh.normals)[1]
-    seeds = template.anchors[near[scan.on_proxy.vertices]]
-    queries = problem.scan.from_file(scan.shape.vertices)
-    spots = template.renumbered(closest_spots(Mesh(moved, template.full.faces), queries, seeds))
-    close = lengths(spots.sample(points) - queries) < max(COVERED_GAP, problem.template.spacing / 2)
-    trust = np.minimum(spots.sample(confidence), 1)
-    return Direction(spots, trust).only(close & (trust > 0))
+        down = found.matched & known & (surface.on_proxy.sample(landing.overhang + landing.drop) < 1e-4)
+        down[job.landmarks[:, 0]] = known[job.landmarks[:, 0]] = True
+        vertices[down] = found.points[down]
+    if pins is not None:
+        pinned = ~np.isnan(pins[:, 0])
+        vertices[pinned], known = pins[pinned], known | pinned
+    vertices = carry_along(template, scan.to_file(points), vertices, known)
+    trust = np.minimum(surface.on_proxy.sample(trust), 1) * (FAILED_CONFIDENCE if verdict.failure else 1)
+    found = replace(
+        found,
+        forward=Direction(found.forward.spots, trust * found.confidence).only(
+            found.matched & ~surface.left_out
+        ),
+    )
+    failure = None
+    if verdict.failure:
+        worst = place_of(surface.shape, int(np.where(found.matched, found.confidence, 2).argmin()))
+        failure = f"{verdict.failure}. It is worst at {worst}; try a landmark there, or a closer start"
+        settings = {**found.settings, "doubts": [f"{failure[0].upper()}{failure[1:]}.", *found.doubts]}
+        found = replace(found, score=min(found.score or 0, FAILED_CONFIDENCE), settings=settings)
+    return Wrapped(
+        vertices, found, verdict, scan.to_file(lift_points(template, state.coarse / size)), failure
+    )

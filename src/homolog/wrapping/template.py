@@ -8,23 +8,23 @@ from scipy import sparse
 
 from homolog.arrays import Floats
 from homolog.errors import ShapeError
+from homolog.geometry.alignment import size_of
 from homolog.geometry.cleaning import outward_faces
-from homolog.geometry.mesh import Mesh, lengths, unit
+from homolog.geometry.mesh import Mesh, dots, lengths, unit
 from homolog.geometry.shape import Shape
-from homolog.geometry.solver import factored
+from homolog.geometry.solver import factorize
 from homolog.geometry.spots import closest_spots
 from homolog.geometry.surface import prepare
+from homolog.registration.hierarchy import Hierarchy
+from homolog.wrapping.carrying import lift_points
 from homolog.wrapping.inputs import Given, checked_rig
-from homolog.wrapping.lifting import lifted
-from homolog.wrapping.problem import relaxed, size_of
-from homolog.wrapping.sheet import Sheet, dots, lowered
 from homolog.wrapping.skinning import skinned, unskinned
 
 WORKING_VERTICES = 50_000
 SNUG = 0.02  # on a garment of unit area, cloth this close to the body follows it closely
 FARTHEST = 0.25  # a garment whose median distance from the body is more is not worn by it
 WEIGHT_BLUR = 0.015
-UNPOSED_PULL = 80.0  # stretch is evened out over about a tenth of the garment
+UNPOSED_WEIGHT = 80.0  # stretch is evened out over about a tenth of the garment
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,27 +43,27 @@ def smooth_template(garment: Shape, *, weights: Given, bones: Given, body: Shape
         bones: (b, 4, 4) matrices from the rest pose to the pose in which the garment was scanned.
         body: the wearer at rest.
     """
-    for shape in (garment, body):
-        if shape is not None and shape.is_cloud:
-            raise ShapeError(f"{shape.name}: making a template needs faces; give a mesh.")
+    for each in (garment, body):
+        if each is not None and each.is_cloud:
+            raise ShapeError(f"{each.name}: making a template needs faces; give a mesh.")
     shares, matrices = checked_rig(body or garment, weights, bones)
-    sheet = Sheet.of(prepare(garment, proxy_vertices=WORKING_VERTICES))
+    shape = Hierarchy.of(prepare(garment, proxy_vertices=WORKING_VERTICES))
     if body is not None:
         posed = body.with_vertices(skinned(body.vertices, shares, matrices))
-        shares = sheet.surface.on_proxy.sample(_weights_from(sheet, posed, shares))
-    unposed = lowered(sheet.surface, unskinned(garment.vertices, shares, matrices))
-    # As rigid as possible is both the scanned edge lengths and smoothness; the pull is the third term.
-    size, centre = size_of(unposed, sheet.mesh), unposed.mean(axis=0)
-    smooth = relaxed(sheet, (unposed - centre) / size, UNPOSED_PULL, steps=40)
-    return Template(garment.with_vertices(centre + size * lifted(sheet, smooth)), shares)
+        shares = shape.surface.on_proxy.sample(_weights_from(shape, posed, shares))
+    unposed = shape.surface.sample(unskinned(garment.vertices, shares, matrices))
+    # As rigid as possible is both the scanned edge lengths and smoothness; the data weight is the third term.
+    size, centre = size_of(unposed, shape.mesh), unposed.mean(axis=0)
+    smooth = shape.fine.deform((unposed - centre) / size, UNPOSED_WEIGHT, steps=40)
+    return Template(garment.with_vertices(centre + size * lift_points(shape, smooth)), shares)
 
 
-def _weights_from(garment: Sheet, body: Shape, weights: Floats) -> Floats:
+def _weights_from(garment: Hierarchy, body: Shape, weights: Floats) -> Floats:
     """(n, b) the weights of the closest spots on the posed body, smoothed along the garment.
 
     Cloth that hangs loose, or faces against the skin nearest it, takes its weights from the cloth round it.
     """
-    points, skin = garment.mesh.points, Mesh(garment.from_file(body.vertices), np.array(body.faces))
+    points, skin = garment.mesh.points, Mesh(garment.surface.to_working(body.vertices), np.array(body.faces))
     closest = igl.point_mesh_squared_distance(points, skin.points, skin.faces)[1]
     spots = closest_spots(skin, points, skin.faces[closest, 0])
     gaps = lengths(points - spots.sample(skin.points))
@@ -74,7 +74,7 @@ def _weights_from(garment: Sheet, body: Shape, weights: Floats) -> Floats:
         )
     normals = unit(Mesh(skin.points, outward_faces(skin)).area_vectors[spots.faces])
     facing = np.maximum(dots(normals, garment.mesh.normals), 0.03) ** 2
-    holds = garment.mass * facing / (1 + (gaps / SNUG) ** 2) / WEIGHT_BLUR**2
-    system = factored(garment.elastic.laplacian + sparse.diags_array(holds))
+    holds = garment.fine.mass * facing / (1 + (gaps / SNUG) ** 2) / WEIGHT_BLUR**2
+    system = factorize(garment.fine.laplacian + sparse.diags_array(holds))
     spread = np.column_stack([system.solve(holds * column) for column in spots.sample(weights).T]).clip(0)
     return spread / spread.sum(axis=1, keepdims=True)

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.arrays import Floats
+from homolog.arrays import Floats, Indices, Mask
+from homolog.geometry.alignment import size_of
 from homolog.geometry.mesh import Mesh, lengths
 from homolog.geometry.neighbors import k_nearest
-from homolog.wrapping.attachment import RAGGED, Fit
-from homolog.wrapping.evidence import Channels, shared_channels
-from homolog.wrapping.landing import is_flipped, landed
-from homolog.wrapping.problem import Problem, size_of
+from homolog.registration.sliding.attachment import RAGGED, Attachment
+from homolog.registration.sliding.evidence import Channels, shared_channels
+from homolog.registration.sliding.landing import is_flipped, land
+from homolog.registration.sliding.problem import Problem
 
 JUDGED_BANDS = slice(1, 3)  # wide enough to survive sampling, and too narrow to agree by chance
-LEAST_ON_SCAN = 0.2
-LEAST_OVERLAP = 0.7
+LEAST_OVERLAP = 0.5
 MOST_STRETCH = 0.35
 MOST_BLIND_STRETCH = 0.12  # if nothing agrees beyond chance
 MOST_FLIPPED = 0.05
@@ -22,8 +22,7 @@ CHANCE = 0.2
 LEAST_AGREEMENT = 0.65
 PATTERNED = 0.02  # the spread of colour in a band that makes a pattern
 FAILED_CONFIDENCE = 0.4
-DOUBTFUL_STRETCH = 0.5  # the logarithm of a local stretch at which confidence has halved
-DOUBTFUL_MISFIT = 4.0  # the same for the local squared residual, as a multiple of the usual one
+DOUBTFUL_MISFIT = 4.0  # the local squared residual, over the usual one, at which confidence has halved
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,6 @@ class Verdict:
         on_scan = f"only {self.on_scan:.0%} of the template lies on the scan"
         stretched = f"the template's edges are stretched by {self.stretch:.0%} on average"
         colors, wrinkles = self.color_agreement, self.shape_agreement
-        if self.on_scan < LEAST_ON_SCAN:
-            return on_scan
         if max(self.on_scan, self.covered) < LEAST_OVERLAP:
             return f"{on_scan}, and it covers {self.covered:.0%} of the scan"
         if self.stretch > MOST_STRETCH:
@@ -66,63 +63,49 @@ class Verdict:
             return f"the two patterns have the same colours, but a correlation of only {colors:.2f}"
         return None
 
-    @property
-    def merit(self) -> float:
-        """Higher for the better of two fits of the same shapes. It has no unit."""
-        evidence = -np.log(1.02 - self.shape_agreement**2) - np.log(1.02 - (self.color_agreement or 0) ** 2)
-        overlap = np.log(self.on_scan + 1e-3) + 2 * np.log(self.covered + 1e-3)
-        return float(evidence + overlap - 4 * self.stretch - 10 * self.flipped)
 
-
-def judged(problem: Problem, fit: Fit) -> tuple[Verdict, Floats]:
-    """The verdict on a fit, and the (n,) confidence in each vertex, from 0 to 1."""
-    template, mesh = problem.template, problem.template.mesh
-    landing, areas = landed(problem.scan.mesh, fit.points, fit.seeds), template.mass * fit.attached
-    split = template.band_filter(fit.attached.astype(float))
-    ours, theirs = (
-        split(s)[:, JUDGED_BANDS] for s in (template.signals, landing.spots.sample(problem.scan.signals))
-    )
+def judge(problem: Problem, state: Attachment) -> tuple[Verdict, Floats]:
+    """The verdict on a fit, and at each vertex a factor from 0 to 1 on the confidence in it."""
+    template, scan, mesh, attached = problem.source, problem.target, problem.source.mesh, state.attached
+    landing, areas = land(scan.mesh, state.points, state.seeds), template.mass * attached
+    split = template.band_filter(attached.astype(float))
+    ours, theirs = (split(s)[:, JUDGED_BANDS] for s in (template.values, landing.spots.sample(scan.values)))
     channels = shared_channels(ours, theirs, areas)
-    stretch, local_stretch = _stretch(mesh, fit)
-    over = ((landing.overhang < RAGGED) & ~problem.free)[mesh.faces].all(axis=1)
-    flipped = over & is_flipped(Mesh(fit.points, mesh.faces), landing.normals)
+    over = ((landing.overhang < RAGGED) & (template.exposure > 0.3))[mesh.faces].all(axis=1) & attached[
+        mesh.faces
+    ].any(axis=1)
+    flipped = over & is_flipped(Mesh(state.points, mesh.faces), landing.normals)
     verdict = Verdict(
-        on_scan=float(areas.sum() / max(template.mass @ ~problem.free, 1e-30)),
-        covered=_covered(problem, fit),
-        stretch=stretch,
+        on_scan=float(areas.sum() / template.mass.sum()),
+        covered=float(np.mean(covered(problem, state, scan.shape.surface.samples))),
+        stretch=_stretch(mesh, state),
         flipped=float(flipped.mean()),
         color_agreement=_color_agreement(channels, ours, theirs, areas),
         shape_agreement=float(channels.correlation[~channels.is_color].max(initial=0)),
     )
-    misfit = _misfit(channels, theirs) * fit.attached / DOUBTFUL_MISFIT
-    doubts = [
-        template.blurred(doubt[:, None], 2)[:, 0] for doubt in (local_stretch / DOUBTFUL_STRETCH**2, misfit)
-    ]
-    confidence = fit.attached / (1 + doubts[0] ** 2 + doubts[1] ** 2) / (1 + mesh.vertex_faces @ flipped)
-    return verdict, confidence * (1.0 if verdict.failure is None else FAILED_CONFIDENCE)
+    misfit = template.blur((_misfit(channels, theirs) * attached / DOUBTFUL_MISFIT)[:, None], 2)[:, 0]
+    return verdict, 1 / (1 + misfit**2) / (1 + mesh.vertex_faces @ flipped)
 
 
-def _stretch(mesh: Mesh, fit: Fit) -> tuple[float, Floats]:
-    """`Verdict.stretch`, and at each vertex the mean squared logarithm of its edges' stretch."""
+def covered(problem: Problem, state: Attachment, vertices: Indices) -> Mask:
+    """Which of some of the scan's proxy vertices have the template on them."""
+    on_scan = state.points[state.attached | (not state.attached.any())]
+    gaps = k_nearest(queries=problem.target.mesh.points[vertices], points=on_scan, k=1)[0][:, 0]
+    return gaps < max(0.015, 1.5 * problem.source.spacing)
+
+
+def _stretch(mesh: Mesh, state: Attachment) -> float:
     now, before = (
-        lengths(np.subtract(*points[mesh.edges.T])) + 1e-12 for points in (fit.points, mesh.points)
+        lengths(np.subtract(*points[mesh.edges.T])) + 1e-12 for points in (state.points, mesh.points)
     )
-    now /= max(size_of(fit.points, mesh, fit.attached), 1e-12)
-    held, ends = fit.attached[mesh.edges].all(axis=1), mesh.edges.ravel()
-    local = np.bincount(ends, np.repeat(np.log(now / before) ** 2, 2)) / np.bincount(ends)
-    return float(np.abs(now - before) @ held / max(before @ held, 1e-30)), local
-
-
-def _covered(problem: Problem, fit: Fit) -> float:
-    scan = problem.scan
-    probes = scan.mesh.points[scan.surface.samples]
-    gaps = k_nearest(queries=probes, points=fit.points, k=1)[0]
-    return float(np.mean(gaps < max(0.015, 1.5 * problem.template.spacing)))
+    now /= max(size_of(state.points, mesh, state.attached), 1e-12)
+    held = state.attached[mesh.edges].all(axis=1)
+    return float(np.abs(now - before) @ held / max(before @ held, 1e-30))
 
 
 def _misfit(channels: Channels, seen: Floats) -> Floats:
     """(n,) the squared residual of the channels, weighted by their worth, as a multiple of the usual one."""
-    residuals = channels.of_scan(seen) - channels.template
+    residuals = channels.of_target(seen) - channels.source
     return residuals**2 / channels.noise @ channels.information / (channels.information.sum() + 1e-30)
 
 

@@ -1,0 +1,92 @@
+"""What can be seen of a mesh from outside, and what is its interior."""
+
+import numpy as np
+
+from homolog.arrays import Floats, Mask
+from homolog.compute import in_parallel, kernel
+from homolog.geometry.alignment import principal_axes
+from homolog.geometry.cleaning import components, pieces
+from homolog.geometry.depth import draw
+from homolog.geometry.mesh import Mesh, lengths, unit
+from homolog.geometry.vectors import spread_directions
+
+VIEWS = 96
+LIFT = 1.0  # pixels off the surface, which keeps a vertex from shadowing itself
+HIDDEN = 0.06  # the share of the sky that a hidden vertex sees at most
+SUNKEN = 0.25  # and that a piece such as an eyeball sees on average
+POCKET = 0.12  # a pocket's area over the square of its mouth's length. A disc has 0.08, and a contact less
+LEAST_POCKET, LARGEST_CONTACT = 0.002, 0.15  # of the mesh's area
+
+
+def openness(mesh: Mesh, *, views: int = VIEWS, pixels: int = 192) -> Floats:
+    """(n,) ambient occlusion: the cosine-weighted share of the sky that each vertex's more open side sees.
+
+    The mesh is drawn from `views` directions, `pixels` across.
+    """
+    return _sky_shares(mesh, views, pixels).max(axis=1)
+
+
+def exposure(mesh: Mesh) -> Floats:
+    """(n,) like `openness`, but rough, the same in any frame, and for the outer side of each piece alone."""
+    upright = Mesh(mesh.points @ principal_axes(mesh.points, mesh.mass), mesh.faces)
+    shares, piece = _sky_shares(upright, 24, 160), pieces(mesh)
+    inside_out = np.bincount(piece, mesh.mass * (shares[:, 1] - shares[:, 0])) > 0
+    return mesh.ring_means(np.where(inside_out[piece], shares[:, 1], shares[:, 0]))
+
+
+def interior_faces(mesh: Mesh, exposed: Floats) -> Mask:
+    """Which faces belong to a cavity, a pocket such as a mouth bag, or a piece that is sunk in another.
+
+    Surface that is hidden only because a limb touches or pierces the body is not interior.
+    """
+    piece = pieces(mesh)
+    seen = np.bincount(piece, mesh.mass * exposed)
+    sunken = (seen < SUNKEN * np.bincount(piece, mesh.mass)) & (seen < seen.max())
+
+    hidden = (exposed < HIDDEN)[mesh.faces].all(axis=1) & ~sunken[piece[mesh.faces[:, 0]]]
+    patches, count = Mesh(mesh.points, mesh.faces[hidden]), len(mesh.points)
+    patch = components(count, patches.edges)
+    of_face, (tails, heads) = patch[patches.faces[:, 0]], patches.open_edges.T
+    area = np.bincount(of_face, patches.face_areas, count)
+    mouth = np.bincount(patch[tails], lengths(mesh.points[tails] - mesh.points[heads]), count)
+    pocket = (area > np.minimum(POCKET * mouth**2, LARGEST_CONTACT * mesh.area)) & (
+        area > LEAST_POCKET * mesh.area
+    )
+    for number in np.flatnonzero(pocket):
+        own = of_face == number
+        centres = mesh.points[patches.faces[own]].mean(axis=1)
+        middle = np.average(centres, axis=0, weights=patches.face_areas[own])
+        pocket[number] = np.sum((centres - middle) * patches.area_vectors[own]) < 0  # it faces its own middle
+    return sunken[piece[mesh.faces[:, 0]]] | (hidden & pocket[patch[mesh.faces[:, 0]]])
+
+
+def _sky_shares(mesh: Mesh, views: int, pixels: int) -> Floats:
+    """(n, 2) the cosine-weighted share of the sky that each vertex's front and back see."""
+    points = mesh.points - (mesh.points.min(axis=0) + mesh.points.max(axis=0)) / 2
+    points *= (pixels / 2 - LIFT - 1) / (lengths(points).max() or 1.0)
+    normals, faces = mesh.normals, np.array(mesh.faces)
+    points = np.column_stack([points, np.ones(len(points))])  # so that one product both turns and shifts them
+
+    def light(directions: Floats) -> Floats:
+        sums = np.zeros((len(points), 2, 2))
+        for back in directions:
+            right = unit(np.cross(back, np.eye(3)[np.abs(back).argmin()]))
+            axes = np.array([right, np.cross(back, right), -back]).T
+            projected = points @ np.vstack([axes, (pixels / 2, pixels / 2, 100.0 * pixels)])
+            _expose(projected, normals @ axes, draw(projected, faces, (pixels, pixels))[0], sums)
+        return sums
+
+    sums = np.sum(in_parallel(light, np.array_split(spread_directions(views), 4)), axis=0)
+    return sums[..., 0] / np.maximum(sums[..., 1], 1e-12)
+
+
+@kernel
+def _expose(projected: Floats, normals: Floats, depth: Floats, sums: Floats) -> None:
+    """Add one direction's light to the (n, side, [received, possible]) sums."""
+    for i in range(len(projected)):
+        side = int(normals[i, 2] > 0)
+        lift, weight = LIFT * (1 - 2 * side), abs(normals[i, 2])
+        column, row = projected[i, 0] + lift * normals[i, 0], projected[i, 1] + lift * normals[i, 1]
+        sums[i, side, 1] += weight
+        if projected[i, 2] + lift * normals[i, 2] < depth[int(row), int(column)]:
+            sums[i, side, 0] += weight

@@ -1,0 +1,56 @@
+"""Judging a map that something else has made, by the estimate that `match` uses."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from homolog.compute import serial_blas
+from homolog.geometry.mesh import lengths
+from homolog.maps.correspondence import Correspondence, Direction
+from homolog.matching.initial import complete, facing_alike, fit_of_maps, invert, partial_fit
+from homolog.registration.deformation import FINE, MEDIUM, deform
+from homolog.registration.error import HALF_CONFIDENCE_ERROR, confidence_of, error_of, place_of
+from homolog.registration.lifting import lower
+from homolog.registration.pair import Pair, surfaces_of
+from homolog.registration.register import NO_LANDMARKS, register
+from homolog.registration.result import Job
+from homolog.registration.search import Candidate
+
+
+def assess(found: Correspondence) -> Correspondence:
+    """The same map, with a measured `confidence`, `score` and `doubts`. It takes about as long as `match`.
+
+    The smooth fit nearest the map is ranked beside those of a fresh search. A point is then trusted as that
+    fit is, less its distance from it.
+    """
+    with serial_blas():
+        surfaces = surfaces_of(found.source, found.target)
+        start = lower(found.forward, *surfaces)
+        if (start < 0).all():
+            return replace(
+                found, score=0.0, settings={**found.settings, "doubts": ["The map matches no vertex."]}
+            )
+        pair = Pair.of(*surfaces)
+        maps = complete(start, pair.source), complete(invert(start, pair.target), pair.target)
+        pair = facing_alike(pair, maps)
+        own = Candidate.of(
+            deform(part, MEDIUM) if (part := partial_fit(pair, start)) else fit_of_maps(pair, maps)
+        )
+        ranking = register(pair, mirror=False, cut=False)
+        ranking = replace(ranking, candidates=[own, *ranking.candidates])
+        near = Job(*surfaces, NO_LANDMARKS, {}).from_fit(deform(own.fit, FINE), ranking)
+    off = np.nan_to_num(lengths(found.points - near.points) / surfaces[1].scale, nan=1.0)
+    forward = Direction(found.forward.spots, confidence_of(error_of(near.confidence) + off)).only(
+        found.matched
+    )
+    closeness = float(
+        confidence_of(np.minimum(off, 0.5)[found.matched].mean() * HALF_CONFIDENCE_ERROR / 0.08)
+    )
+    doubts = list(near.doubts)
+    if closeness < 0.5:
+        worst = place_of(found.source, int((off * found.matched * near.matched).argmax()))
+        doubts.append(f"The map is torn or stretched, most at {worst}. `refine` usually mends that.")
+    settings = {**found.settings, "mirror": pair.source.is_mirrored, "doubts": doubts}
+    return replace(
+        found, forward=forward, backward=None, score=min(near.score or 0, closeness), settings=settings
+    )

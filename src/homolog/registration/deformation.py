@@ -1,0 +1,159 @@
+"""Laying one level on another as rigidly as possible. Every search and every polish runs these stages."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from homolog.arrays import Floats
+from homolog.geometry.neighbors import nearest
+from homolog.geometry.solver import NO_FACTORS
+from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.hierarchy import COARSE_NODES, MEDIUM_NODES, Hierarchy, Level
+from homolog.registration.loop import FIXED, FOLLOW, SEEK, Steps, run_steps
+from homolog.registration.partners import Side, donors
+
+COLOR_WEIGHT = 0.12  # the distance that counts as much as one standard deviation of colour
+SCALES = (0.15, 1.25)  # the smaller shape has from 2% of the other's area to somewhat over all of it
+_NO_POSE = Pose(np.empty((0, 3)), np.empty((0, 3, 3)))
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One stretch of the loop. Lengths are shares of the square root of the source's area.
+
+    Attributes:
+        nodes: the level to run on; None for the proxy itself.
+        data_weights: how hard partners attract, in turn. A weight w moves what is wider than about 1/√w.
+        steps: for each weight.
+        rings: how far round a node the surface resists bending.
+        normal_weight: the distance that counts as much as a unit difference between normals.
+        momentum: the share of each step that carries over to the next.
+        partners: `FOLLOW` them downhill, `SEEK` them anywhere every third step, or keep them `FIXED`.
+        feature_weight: how far curvature counts in choosing partners, beside its usual weight.
+        reach: in a partial fit, the distance beyond which a point has no partner.
+        trip: and, if the target is cut, how many nodes away from it its partner's partner may lie.
+    """
+
+    nodes: int | None
+    data_weights: tuple[float, ...]
+    steps: int
+    rings: int = 1
+    normal_weight: float = 0.08
+    momentum: float = 0.85
+    partners: int = FOLLOW
+    reach: float = 1.0
+    feature_weight: float = 1.0
+    trip: float = 1.5
+
+
+GLANCE = Stage(250, (300, 1000), 6, momentum=0.7, reach=0.15)
+# A thin limb can end up inside out, which following partners downhill never mends.
+UNFOLD = Stage(COARSE_NODES, (300, 1000), 6, normal_weight=0.1, partners=SEEK)
+COARSE = Stage(COARSE_NODES, (300, 1000), 15, normal_weight=0.06, reach=0.1)
+MEDIUM = Stage(MEDIUM_NODES, (1000, 3000), 12, rings=3, normal_weight=0.05, reach=0.1, trip=3.0)
+# The last two go on until the shapes have stopped moving, which a search cannot wait for.
+CONVERGE = Stage(
+    MEDIUM_NODES, (1000, 4000), 16, rings=5, normal_weight=0.07, momentum=0.92, reach=0.1, trip=3.0
+)
+FINE = Stage(None, (3000, 10_000), 7, rings=6, normal_weight=0.05, momentum=0.92, reach=0.05, trip=6.0)
+HOLD = Stage(None, (10_000,), 2, rings=4, momentum=0.0, partners=FIXED)
+
+
+def deform(fit: Fit, *stages: Stage) -> Fit:
+    """Relax through each stage on its own levels."""
+    for stage in stages:
+        fit = relax(_without_tears(fit.on(*fit.pair.levels(stage.nodes, fit.scale))), stage)
+    return fit
+
+
+def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None) -> Fit:
+    """Alternate choosing partners with deforming towards them. `guides` stand in for their colours."""
+    is_partial = fit.pair.is_partial
+    scales = SCALES if is_partial and fit.pair.scale is None else (fit.scale, fit.scale)
+    rest = (
+        stage.steps,
+        stage.rings,
+        stage.normal_weight,
+        stage.momentum,
+        stage.partners,
+        stage.reach,
+        stage.trip * (fit.pair.target.is_cut and stage.partners == FOLLOW),
+    )
+    for weight in map(float, stage.data_weights):
+        ours, theirs = guides or _color_guides(fit)
+        source = _side(fit.source, fit.laid, fit.forward, stage.feature_weight * fit.source.features, ours)
+        target = _side(
+            fit.target,
+            fit.returned or _NO_POSE,
+            fit.backward,
+            stage.feature_weight * fit.target.features,
+            theirs,
+        )
+        systems = (
+            NO_FACTORS if is_partial else fit.source.pinned_system(weight),
+            fit.target.pinned_system(weight) if fit.returned else NO_FACTORS,
+        )
+        steps = Steps(weight, *rest, is_partial, *map(float, scales))
+        fit = replace(
+            fit,
+            scale=run_steps(source, target, systems, fit.source.pattern, steps, fit.scale),
+            forward=Partners(source.partners, source.overlap),
+            backward=Partners(target.partners, target.overlap),
+            laid=Pose(source.points, source.rotations),
+            returned=fit.returned and Pose(target.points, target.rotations),
+        )
+    return fit
+
+
+def pair_up(fit: Fit) -> Fit:
+    """A one-way fit as it lies, with its partners and overlap found afresh."""
+    ours = np.hstack(
+        [fit.laid.points, fit.scale * FINE.normal_weight / 4 * fit.laid.rotate(fit.source.normals)]
+    )
+    theirs = np.hstack([fit.target.points, fit.scale * FINE.normal_weight / 4 * fit.target.normals])
+    forward, backward = (
+        Partners.of(nearest(queries=a, points=b)) for a, b in ((ours, theirs), (theirs, ours))
+    )
+    weighed = relax(
+        replace(fit, forward=forward, backward=backward), replace(HOLD, steps=1, reach=FINE.reach)
+    )
+    return replace(fit, forward=weighed.forward, backward=weighed.backward)
+
+
+def _side(level: Level, pose: Pose, partners: Partners, *traits: Floats) -> Side:
+    """Copies for the loop to change."""
+    return Side(
+        level.nodes,
+        np.concatenate(traits, axis=1, dtype=np.float32).copy("C"),
+        pose.points.copy(),
+        pose.rotations.copy(),
+        partners.nodes.copy(),
+        partners.overlap.copy(),
+    )
+
+
+def _without_tears(fit: Fit) -> Fit:
+    """Mend a patch that has jumped to a limb that is near only in space, such as the other foot.
+
+    Its nodes take the partner of the nearest node in the main piece. From there, following partners
+    downhill leads them along the right limb.
+    """
+
+    def mend(partners: Partners, here: Level, there: Level, shape: Hierarchy) -> Partners:
+        images = shape.coarse.owner[there.vertices[partners.nodes]]
+        inside = partners.inside | (not fit.pair.is_partial)
+        donor = donors(here.weights.indptr, here.weights.indices, inside, images, shape.distances)
+        return Partners(partners.nodes[donor], partners.overlap)
+
+    return replace(
+        fit,
+        forward=mend(fit.forward, fit.source, fit.target, fit.pair.target),
+        backward=mend(fit.backward, fit.target, fit.source, fit.pair.source),
+    )
+
+
+def _color_guides(fit: Fit) -> tuple[Floats, Floats]:
+    """Colours count as far as they already agree, so that unrelated ones do no harm."""
+    ours, theirs, agreement = fit.compared_colors
+    weight = COLOR_WEIGHT * fit.scale * min(max((agreement - 0.4) / 0.4, 0), 1)
+    return weight * ours, weight * theirs

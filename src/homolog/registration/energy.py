@@ -1,0 +1,147 @@
+"""How good a fit is, and how two fits differ."""
+
+import numpy as np
+
+from homolog.arrays import Floats, Mask
+from homolog.geometry.mesh import dots
+from homolog.registration.fit import Fit, Partners
+from homolog.registration.hierarchy import Level
+from homolog.registration.loop import PLANE_SHARE
+from homolog.registration.pair import CURVATURE_WEIGHTS
+from homolog.registration.partners import like_exposure
+
+# Strain, distance to the surface, and disagreement of normals and of features. The floors are about what
+# two meshings of one shape leave, so that noise cannot decide between two near-perfect fits.
+TERM_FLOORS = np.array([3e-3, 1e-5, 1e-2, 2e-5])
+TERM_SHARES = np.array([0.36, 0.125, 0.28, 0.235])
+# A part may choose its size and ignore the rest, so it has to fit this many times better than the whole.
+PART_HANDICAP = 1.5
+TEAR_COST = 0.15  # for each unit of length
+BEST_CORRELATION = 0.92  # above this, meshing decides
+CHANCE_AREA = 0.01  # an overlap this small has so few bumps that half of its correlation is chance
+FAINT = 2e-5  # a variance of the features that is mostly noise
+
+
+def cost(fit: Fit) -> float:
+    """What ranks fits: their energy, made comparable between different overlaps.
+
+    Any two smooth patches fit each other, so a fit also counts by how well curvature correlates in it.
+    """
+    value = energy(fit) * (1.02 - min(correlation(fit), BEST_CORRELATION)) / 0.3
+    if not fit.pair.is_partial:
+        return value
+    return float(
+        value * PART_HANDICAP * (max(overlaps(fit)) + 1e-3) ** -0.4 * np.exp(TEAR_COST * sum(tears(fit)))
+    )
+
+
+def correlation(fit: Fit) -> float:
+    """Between the curvature at each node and at its partner, over the overlap."""
+    ours, theirs = fit.source.features[:, :2], fit.target.features[fit.forward.nodes, :2]
+    ours, theirs = ours - fit.shares @ ours, theirs - fit.shares @ theirs
+    spreads = (np.sum(fit.shares @ ours**2) + FAINT) * (np.sum(fit.shares @ theirs**2) + FAINT)
+    area = fit.scale**2 * overlaps(fit)[0]
+    return float(fit.shares @ dots(ours, theirs) / np.sqrt(spreads)) * area / (area + CHANCE_AREA)
+
+
+def energy(fit: Fit, *, within: Mask | None = None) -> float:
+    """Lower is better. It is a geometric mean, so only ratios matter, and only on like levels.
+
+    The search pairs tips by geodesic distance, which cannot see a half turn. These terms can: a body
+    turned front for back must bend its knees, feet and face the wrong way.
+    """
+    # Colours that agree speak for a fit. Colours that do not may just be other clothes, and say nothing.
+    colors = min((1.03 - fit.compared_colors[2]) / 0.7, 1) ** 0.4
+    return float(colors * np.prod((terms(fit, within) + TERM_FLOORS) ** TERM_SHARES))
+
+
+def overlaps(fit: Fit) -> tuple[float, float]:
+    """The share of the source's area that has a partner, and of the target's."""
+    return float(fit.source.mass @ fit.forward.inside), float(fit.target.mass @ fit.backward.inside)
+
+
+def tears(fit: Fit) -> tuple[float, float]:
+    """On the source and on the target, the length along which the overlap ends though neither shape does."""
+
+    def length(partners: Partners, here: Level, there: Level) -> float:
+        parting = (partners.overlap > 0) & ~partners.inside & ~there.rim[partners.nodes]
+        return float(
+            np.sqrt(here.mass[parting])
+            @ like_exposure(here.exposure, there.exposure[partners.nodes])[parting]
+        )
+
+    return length(fit.forward, fit.source, fit.target), length(
+        fit.backward, fit.target, fit.source
+    ) / fit.scale
+
+
+def local_terms(fit: Fit) -> Floats:
+    """(n, 4) the four kinds of disagreement at each source node."""
+    source, target, partner = fit.source, fit.target, fit.forward.nodes
+    strain = source.strain(fit.laid.points / fit.scale, fit.laid.rotations) / source.mass
+    facing = target.normals[partner]
+    normals, features = fit.laid.rotate(source.normals) - facing, source.features - target.features[partner]
+    gaps = _gaps(target.points[partner] - fit.laid.points, facing) / fit.scale**2
+    return np.column_stack([strain, gaps, dots(normals, normals), dots(features, features)])
+
+
+def terms(fit: Fit, within: Mask | None = None) -> Floats:
+    """(4,) their means over the overlap: on both shapes, or on the source alone if only that has been laid.
+
+    `within` confines them to some source nodes and their partners.
+    """
+    ours, theirs = fit.shares, fit.target.mass * (not fit.pair.is_partial)
+    if within is not None:
+        ours, theirs = ours * within, theirs * within[fit.backward.nodes]
+    if fit.returned is None or not theirs.any():
+        return _means(fit, ours, theirs)
+    return (_means(fit, ours, theirs) + _means(fit.reverse(), theirs, ours)) / 2
+
+
+def salience(level: Level) -> Floats:
+    """(n,) one on broad parts, and more on thin and pointed ones."""
+    return (1 + np.maximum(level.features[:, 1] / CURVATURE_WEIGHTS[1], 0) ** 2) ** 2
+
+
+def _means(fit: Fit, ours: Floats, theirs: Floats) -> Floats:
+    """Strain and features are averaged by their roots, so one bent joint cannot outweigh a twisted waist.
+
+    Normals, and strain again, count for more on thin and pointed parts: a face, hand or foot tells front
+    from back, and a tail from a leg.
+    """
+    mass, (strain, gaps, normals, features) = ours / ours.sum(), local_terms(fit).T
+    weights = mass * salience(fit.source)
+    back = _gaps(fit.target.points - fit.laid.points[fit.backward.nodes], fit.target.normals)
+    gap = (ours @ gaps + theirs @ back) / (ours.sum() + theirs.sum())
+    broad_strain, mean_features = (mass @ np.sqrt(strain)) ** 2, (mass @ np.sqrt(features)) ** 2
+    tip_strain, mean_normals = weights @ strain / weights.sum(), weights @ normals / weights.sum()
+    return np.array([broad_strain**0.6 * tip_strain**0.4, gap, mean_normals, mean_features])
+
+
+def _gaps(ways: Floats, normals: Floats) -> Floats:
+    """The squared length of each (n, 3) way to a partner, as the loop feels it."""
+    return (1 - PLANE_SHARE * dots(normals, normals)) * dots(ways, ways) + PLANE_SHARE * dots(
+        ways, normals
+    ) ** 2
+
+
+def disagreement(one: Fit, other: Fit) -> Floats:
+    """For each coarse node of `one`'s source, the geodesic distance between its two partners, in its size.
+
+    A node with a partner in one fit alone is far off. One with a partner in neither is not off at all.
+    """
+    source, target = one.pair.source, one.pair.target
+
+    def images(fit: Fit) -> tuple[np.ndarray, Mask]:
+        same_way = fit.pair.source.surface is source.surface
+        here, there, partners = (
+            (fit.source, fit.target, fit.forward) if same_way else (fit.target, fit.source, fit.backward)
+        )
+        node = here.owner[source.coarse.vertices]
+        return target.coarse.owner[there.vertices[partners.nodes[node]]], partners.inside[node] | (
+            not fit.pair.is_partial
+        )
+
+    (first, has_first), (second, has_second) = images(one), images(other)
+    distances = target.distances[first, second] / one.scale
+    return np.where(has_first & has_second, distances, np.where(has_first | has_second, 0.2, 0.0))

@@ -1,0 +1,149 @@
+"""The state of a registration: one level laid on another, with partners and overlap."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from homolog.arrays import Floats, Indices, Mask
+from homolog.compute import lazy
+from homolog.geometry.alignment import Similarity
+from homolog.geometry.mesh import dots
+from homolog.registration.hierarchy import Level
+from homolog.registration.pair import Pair
+from homolog.registration.partners import INSIDE, like_exposure
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """A level's nodes in the other shape's frame: (n, 3) positions and (n, 3, 3) local rotations."""
+
+    points: Floats
+    rotations: Floats
+
+    @staticmethod
+    def rigid(level: Level, move: Similarity) -> "Pose":
+        return Pose(move(level.points), np.tile(move.rotation, (len(level), 1, 1)))
+
+    def rotate(self, vectors: Floats) -> Floats:
+        return dots(self.rotations, vectors[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Partners:
+    """For each node of one level, a node of the other, and from 0 to 1 whether it has a partner at all."""
+
+    nodes: Indices
+    overlap: Floats
+
+    @staticmethod
+    def of(nodes: Indices) -> "Partners":
+        return Partners(nodes, np.ones(len(nodes)))
+
+    @property
+    def inside(self) -> Mask:
+        return self.overlap > INSIDE
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A level of the pair's source laid on a level of its target.
+
+    Attributes:
+        forward, backward: the source's partners on the target, and the reverse.
+        laid: the source on the target.
+        returned: the target on the source. With it, both poses choose the partners together.
+        scale: the source's size on the target, when both have unit area.
+    """
+
+    pair: Pair
+    source: Level
+    target: Level
+    forward: Partners
+    backward: Partners
+    laid: Pose
+    returned: Pose | None = None
+    scale: float = 1.0
+
+    @staticmethod
+    def unpaired(pair: Pair, source: Level, target: Level, laid: Pose, scale: float) -> "Fit":
+        """A pose whose partners have yet to be sought."""
+        forward, backward = (Partners.of(np.zeros(len(level), np.int64)) for level in (source, target))
+        return Fit(pair, source, target, forward, backward, laid, scale=scale)
+
+    def vertex_map(self) -> Indices:
+        """For each vertex of the source's proxy, the target's proxy vertex that its node is paired with."""
+        return self.target.vertices[self.forward.nodes[self.source.owner]]
+
+    @property
+    def has_partner(self) -> Mask:
+        """(n,) which source nodes are in the overlap. Between whole shapes, all are."""
+        return self.forward.inside | (not self.pair.is_partial)
+
+    @lazy
+    def shares(self) -> Floats:
+        """(n,) each source node's share of the overlap's area."""
+        mass = self.source.mass
+        if self.pair.is_partial:
+            seen = like_exposure(self.source.exposure, self.target.exposure[self.forward.nodes])
+            mass = mass * (self.forward.inside * seen + 1e-9)
+        return mass / mass.sum()
+
+    @lazy
+    def compared_colors(self) -> tuple[Floats, Floats, float]:
+        """Both levels' colours at one mean and spread where they overlap, and the partners' correlation."""
+        ours, theirs, partner = self.source.colors, self.target.colors, self.forward.nodes
+        if ours.size == 0:
+            return ours, theirs, 0.0
+        ours, theirs = ours - self.shares @ ours, theirs - self.shares @ theirs[partner]
+        ours /= max(np.sqrt((self.shares @ ours**2).sum()), 0.1)
+        theirs /= max(np.sqrt((self.shares @ theirs[partner] ** 2).sum()), 0.1)
+        return ours, theirs, min(float((self.shares @ (ours * theirs[partner])).sum()), 1.0)
+
+    def reverse(self) -> "Fit":
+        """The target laid on the source."""
+        back = self.returned or self.two_way().returned
+        assert back is not None
+        forth = None if self.pair.is_partial else self.laid
+        return Fit(
+            self.pair.reverse(),
+            self.target,
+            self.source,
+            self.backward,
+            self.forward,
+            back,
+            forth,
+            1 / self.scale,
+        )
+
+    def two_way(self) -> "Fit":
+        """The fit with the target also laid on the source, by undoing its partners' motion."""
+        partner = self.backward.nodes
+        undone = Pose(self.source.points[partner], np.ascontiguousarray(self.laid.rotations[partner].mT))
+        offsets = undone.rotate(self.target.points - self.laid.points[partner]) / self.scale
+        return replace(self, returned=Pose(undone.points + offsets, undone.rotations))
+
+    def on(self, source: Level, target: Level) -> "Fit":
+        """The same fit, carried to other levels of the same two shapes."""
+        if source.owner is self.source.owner and target.owner is self.target.owner:
+            return replace(self, source=source, target=target)
+
+        def pose(old_pose: Pose, old: Level, new: Level) -> Pose:
+            node = old.owner[new.vertices]
+            near = Pose(old_pose.points[node], old_pose.rotations[node])
+            return Pose(near.points + self.scale * near.rotate(new.points - old.points[node]), near.rotations)
+
+        def partners(old: Partners, here: tuple[Level, Level], there: tuple[Level, Level]) -> Partners:
+            node = here[0].owner[here[1].vertices]
+            return Partners(there[1].owner[there[0].vertices[old.nodes[node]]], old.overlap[node])
+
+        ours, theirs = (self.source, source), (self.target, target)
+        return Fit(
+            self.pair,
+            source,
+            target,
+            partners(self.forward, ours, theirs),
+            partners(self.backward, theirs, ours),
+            pose(self.laid, *ours),
+            self.returned and pose(self.returned, *theirs),
+            self.scale,
+        )

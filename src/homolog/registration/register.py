@@ -1,0 +1,127 @@
+"""The engine's front door: every search that two surfaces call for, and the best fits that they give."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from homolog.arrays import Indices, Mask
+from homolog.compute import in_parallel, lazy
+from homolog.registration.energy import correlation, disagreement, energy
+from homolog.registration.fit import Fit
+from homolog.registration.pair import Pair
+from homolog.registration.rigid import best_similarity, rigid_residual
+from homolog.registration.search import GOOD_FIT, SAME_MAP, Candidate, search, search_whole
+
+NO_LANDMARKS = np.empty((0, 2), np.int64)
+SAME_CURVES, POSED = 0.855, 0.04  # the correlation, and the rigid residual, of one body in two poses
+SIDE_GAIN = 1.3
+OTHER_SIDE = 0.94  # the mirror image's rigid misfit over the shape's own, below which it is searched
+NEAR_PERFECT = 0.003
+TIE = 1.04  # costs within this factor do not tell two fits apart
+DISPUTE = 0.4  # a landmark this far along the surface from where the shapes put it is on the wrong limb
+CLEARLY_BETTER = 1.15  # by which a fit must gain to overrule landmarks, or to have contacts cut
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Different fits of two shapes, best first. A fit's source may be either shape.
+
+    Attributes:
+        pair: the shapes in the user's order.
+        disputed: (k,) which landmarks were left out, since the shapes and the others contradict them.
+    """
+
+    pair: Pair
+    candidates: list[Candidate]
+    disputed: Mask
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[0]
+
+    @staticmethod
+    def of(fit: Fit) -> "Ranking":
+        """For a fit that has had no rivals."""
+        return Ranking(fit.pair, [Candidate.of(fit)], np.zeros(0, bool))
+
+    def forward(self, fit: Fit) -> Fit:
+        """The fit with the user's source laid on the target."""
+        return fit if fit.pair.source.surface is self.pair.source.surface else fit.reverse()
+
+    @lazy
+    def rivals(self) -> list[Candidate]:
+        """Those that differ from the best all over or by a whole limb, and not just in some detail."""
+        return [other for other in self.candidates[1:] if _are_unlike(self.best.fit, other.fit)]
+
+    @property
+    def lead(self) -> float:
+        """The nearest rival's cost over the best's."""
+        return min((lead(self.best, other) for other in self.rivals), default=np.inf)
+
+    @property
+    def ties(self) -> list[Candidate]:
+        return [other for other in self.candidates[1:] if lead(self.best, other) < TIE]
+
+
+def lead(one: Candidate, other: Candidate) -> float:
+    """The other's cost over this one's. Near a perfect fit, what meshing explains is left out."""
+    return (other.cost - 0.2 * max(NEAR_PERFECT - one.cost, 0)) / one.cost
+
+
+def register(
+    pair: Pair, landmarks: Indices = NO_LANDMARKS, *, mirror: bool | None = None, cut: bool = True
+) -> Ranking:
+    """The fits that (k, 2) vertex pairs steer, on the side that `mirror` says or else on the better one.
+
+    If they are poor, fused limbs are `cut` apart, and that is kept if it does clearly better. Only the fit
+    can tell a contact from a handle that belongs to the shape, such as a mug's.
+    """
+    first = _with_side(pair, landmarks, mirror)
+    if not cut or energy(first.best.fit) < GOOD_FIT:
+        return first
+    from homolog.geometry.contacts import cut_contacts
+
+    surfaces = [pair.source.surface, pair.target.surface]
+    if (parted := in_parallel(cut_contacts, surfaces)) == surfaces:
+        return first
+    second = _with_side(replace(Pair.of(*parted), scale=pair.scale), landmarks, first.pair.source.is_mirrored)
+    return second if CLEARLY_BETTER * second.best.cost < first.best.cost else first
+
+
+def _with_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
+    """The mirror image is searched if it fits better rigidly, and kept if it fits clearly better in the end.
+
+    A symmetric body in a mirrored pose would pass both tests. But then the body itself fits too, curve for
+    curve, by bending its joints.
+    """
+    image = replace(pair, source=pair.source.mirror_image())
+    first = _with_landmarks(image if mirror else pair, landmarks)
+    if mirror is not None or (
+        correlation(first.best.fit) > SAME_CURVES and rigid_residual(first.best.fit) > POSED
+    ):
+        return first
+    own, other = (best_similarity(each.source.coarse, pair.target.coarse)[1] for each in (pair, image))
+    if other > OTHER_SIDE * own:
+        return first
+    second = _with_landmarks(image, landmarks)
+    return second if SIDE_GAIN * second.best.cost < first.best.cost else first
+
+
+def _with_landmarks(pair: Pair, landmarks: Indices) -> Ranking:
+    """Left and right are easily mixed up. If the shapes fit clearly better in a way that most landmarks bear
+    out, the others do not get to twist the whole map."""
+    held, undisputed = pair.with_landmarks(landmarks), np.zeros(len(landmarks), bool)
+    found = search(held)
+    if len(landmarks) < 3 or found[0].fit.pair.is_partial:
+        return Ranking(pair, found, undisputed)
+    free = search_whole(pair)[0]
+    images = free.fit.vertex_map()[held.source.fine.pins]
+    disputed = pair.target.distances[held.target.coarse.pins, pair.target.medium.owner[images]] > DISPUTE
+    if 0 < disputed.mean() < 0.5 and CLEARLY_BETTER * free.cost < found[0].cost:
+        return Ranking(pair, search(pair.with_landmarks(landmarks[~disputed])), disputed)
+    return Ranking(pair, found, undisputed)
+
+
+def _are_unlike(one: Fit, other: Fit) -> bool:
+    mass, gaps = one.pair.source.coarse.mass, disagreement(one, other)
+    return bool(mass @ gaps > 1.5 * SAME_MAP or mass @ (gaps > 5 * SAME_MAP) > 0.04)

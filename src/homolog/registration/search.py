@@ -1,0 +1,154 @@
+"""Finding a fit from nothing: try many starts briefly, and give more steps only to the best."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from homolog.compute import in_parallel
+from homolog.registration.deformation import COARSE, GLANCE, MEDIUM, SCALES, UNFOLD, Stage, deform
+from homolog.registration.energy import PART_HANDICAP, cost, disagreement, energy
+from homolog.registration.fit import Fit
+from homolog.registration.pair import Pair
+from homolog.registration.rigid import as_one_object
+from homolog.registration.starts.anchors import PART_NODES, Start, anchor_starts, anchors_of
+from homolog.registration.starts.axes import axes
+from homolog.registration.starts.inside import inside
+from homolog.registration.starts.patches import patches
+from homolog.registration.starts.tips import distinct_pairings, tips
+from homolog.registration.starts.twists import untwist
+
+WHOLE_STARTS = (tips, axes)
+PART_STARTS = (inside, tips, axes)
+
+GLIMPSE = Stage(PART_NODES, (300,), 6, momentum=0.7, reach=GLANCE.reach)
+SAME_MAP = 0.08  # mean geodesic distance within which two fits are much the same
+GOOD_FIT = 0.008  # an energy below which no limb is out of place
+HARD_PAIR = 0.012  # the coarse energy above which the search also runs from the target's side
+IN_THE_RUNNING, CLOSE_RACE = 1.2, 1.08  # costs, over the best
+PART_RACE = 1.5
+
+Entry = TypeVar("Entry")
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    fit: Fit
+    cost: float
+
+    @staticmethod
+    def of(fit: Fit) -> "Candidate":
+        return Candidate(fit, cost(fit))
+
+
+def search(pair: Pair) -> list[Candidate]:
+    """Different fits on the medium levels, best first: of the shapes as wholes, and in part either way."""
+    pairs = [pair]
+    if pair.source.is_sheet or pair.target.is_sheet:
+        pairs.append(replace(pair, source=pair.source.inside_out()))
+    found = [candidate for each in pairs for candidate in search_whole(each)]
+    if pair.source.is_cut or pair.target.is_cut:
+        found += _partial_fits(pairs)
+    return _distinct(found, len(found))
+
+
+def _partial_fits(pairs: list[Pair]) -> list[Candidate]:
+    """The best with either shape as the smaller, and any of those that is exact as a rigid fit."""
+
+    def finish(fit: Fit) -> Fit:
+        return deform(fit if fit.scale < 1.1 else deform(fit.reverse(), COARSE), MEDIUM)
+
+    readings = [replace(way, is_partial=True) for each in pairs for way in (each, each.reverse())]
+    coarse = [each for way in readings if (way.scale or 0) < SCALES[1] for each in search_partial(way)]
+    found = best_fits(contenders(_distinct(coarse, 4), within=PART_RACE), finish, keep=4)
+    rigid = filter(None, in_parallel(as_one_object, contenders(found)))
+    return found + [Candidate(fit, cost(fit) / PART_HANDICAP) for fit in rigid]
+
+
+def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:
+    """Different two-way fits on the medium levels, best first. With `near`, only its close rivals."""
+    starts = (
+        [start for propose in WHOLE_STARTS for start in propose(pair)] if near is None else _starts_near(near)
+    )
+    glances = _glances(starts)
+    found = _coarse_fits(glances)
+    if near is None and energy(found[0].fit) > HARD_PAIR:
+        # A crouching body may fail to unfold onto an upright one that folds onto it with ease.
+        back, echoes = pair.reverse(), [anchors_of(each.fit)[:, ::-1] for each in glances[:6]]
+        others = _coarse_fits(_glances(anchor_starts(back, distinct_pairings(back) + echoes)))
+        both = contenders(found) + [fit.reverse() for fit in contenders(others)]
+        found = best_fits(both, lambda fit: deform(fit, replace(UNFOLD, steps=12), COARSE), keep=5)
+    found = best_fits(contenders(found, within=IN_THE_RUNNING), lambda fit: deform(fit, MEDIUM), keep=4)
+    close = contenders(found, within=CLOSE_RACE)
+    if len(close) == 1:
+        return found
+    # A twisted hand can cost the right fit a close race, so each is judged again at its best.
+    return best_fits(close, untwist, keep=4) + found[len(close) :]
+
+
+def search_partial(pair: Pair) -> list[Candidate]:
+    """Different one-way fits on the coarse levels, best first."""
+    found = (
+        _begin([start for propose in PART_STARTS for start in propose(pair)], GLIMPSE, keep=14)
+        if pair.source.is_cut
+        else []
+    )
+    grown = best_fits(patches(pair), lambda start: start(), keep=8)
+    found = _advance(found + grown, GLANCE, keep=6)
+    again = _begin(
+        anchor_starts(pair, [anchors_of(each.fit) for each in found[:3]], rolls=6), GLIMPSE, keep=4
+    )
+    return _advance(_distinct(found + _advance(again, GLANCE, keep=4), 4), COARSE, keep=4)
+
+
+def best_fits(entries: Iterable[Entry], run: Callable[[Entry], Fit], *, keep: int) -> list[Candidate]:
+    """The best different fits that `run` makes of the entries, best first."""
+    return _distinct(in_parallel(lambda entry: Candidate.of(run(entry)), entries), keep)
+
+
+def contenders(found: list[Candidate], *, within: float = np.inf) -> list[Fit]:
+    """The fits whose cost is within a factor of the best's."""
+    return [each.fit for each in found if each.cost <= within * found[0].cost]
+
+
+def _begin(starts: list[Start], stage: Stage, *, keep: int) -> list[Candidate]:
+    return best_fits(starts, lambda start: deform(start(), stage), keep=keep)
+
+
+def _advance(found: list[Candidate], stage: Stage, *, keep: int) -> list[Candidate]:
+    return best_fits(found, lambda each: deform(each.fit, stage), keep=keep)
+
+
+def _glances(starts: list[Start]) -> list[Candidate]:
+    return _begin(starts, GLANCE, keep=len(starts) // 7 + 1)
+
+
+def _coarse_fits(glances: list[Candidate]) -> list[Candidate]:
+    return best_fits(glances, lambda each: deform(each.fit.two_way(), UNFOLD, COARSE), keep=4)
+
+
+def _starts_near(fit: Fit) -> list[Start]:
+    """The pairings that put most tips where the fit does, and the fit's own anchors."""
+    pair = fit.pair
+    images = pair.target.coarse.owner[fit.vertex_map()[pair.source.coarse.vertices]]
+
+    def departure(anchors: np.ndarray) -> float:
+        return float(np.minimum(pair.target.distances[images[anchors[:, 0]], anchors[:, 1]], 0.3).mean())
+
+    return anchor_starts(pair, [*sorted(distinct_pairings(pair), key=departure)[:15], anchors_of(fit)])
+
+
+def _distinct(candidates: list[Candidate], count: int) -> list[Candidate]:
+    """The best few that differ all over, or in a part as small as a foot or a jaw."""
+
+    def differ(one: Fit, other: Fit) -> bool:
+        gaps, mass = disagreement(one, other), one.pair.source.coarse.mass
+        mass = mass / (one.source.mass @ one.forward.inside + 1e-9 if one.pair.is_partial else 1)
+        return bool(mass @ gaps > SAME_MAP or mass @ (gaps > 3 * SAME_MAP) > 0.015)
+
+    kept: list[Candidate] = []
+    for candidate in sorted(candidates, key=lambda each: each.cost):
+        if len(kept) < count and all(differ(rival.fit, candidate.fit) for rival in kept):
+            kept.append(candidate)
+    return kept

@@ -1,0 +1,89 @@
+"""First fits from a few paired nodes."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from homolog.arrays import Floats, Indices
+from homolog.geometry.alignment import Similarity, fit_similarity, principal_axes
+from homolog.geometry.neighbors import nearest_both_ways
+from homolog.registration.deformation import GLANCE, SCALES, Stage, relax
+from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.hierarchy import Level
+from homolog.registration.loop import FIXED, SEEK
+from homolog.registration.pair import Pair
+
+Start = Callable[[], Fit]
+
+PART_NODES = 125  # a part has many more places to be tried in
+DETOUR = 1.1  # paths on a part go round what was cut away, so they make it seem larger than it is
+SWING = Stage(None, (10, 30, 100), 5, momentum=0.6, partners=FIXED)
+SETTLE = Stage(None, (100, 300), 6, momentum=0.6, partners=SEEK)
+
+
+def start_nodes(pair: Pair) -> int | None:
+    return PART_NODES if pair.is_partial else GLANCE.nodes
+
+
+def anchor_starts(pair: Pair, pairings: list[Indices], *, rolls: int = 1) -> list[Start]:
+    """For each (k, 2) pairing of coarse nodes, that many starts, rolled about the source's long axis."""
+    angles = 2 * np.pi * np.arange(rolls) / rolls
+    return [partial(from_anchors, pair, anchors, roll=angle) for anchors in pairings for angle in angles]
+
+
+def anchors_of(fit: Fit) -> Indices:
+    """A few far-apart coarse nodes in the overlap, each with its partner."""
+    source, target = fit.pair.source.coarse, fit.pair.target.coarse
+    inside = fit.has_partner[fit.source.owner[source.vertices]]
+    nodes = np.argsort(~inside, kind="stable")[:8]
+    return np.column_stack([nodes, target.owner[fit.vertex_map()[source.vertices[nodes]]]])
+
+
+def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Fit:
+    """Lay the source so that nodes meet those as far from each of the (k, 2) paired coarse nodes.
+
+    Distances say how far along a limb a point is, but not on which side. So the source is turned rigidly
+    first, by a further `roll` radians about its long axis, and its limbs then swing into place. That
+    keeps front and back as they are, and can never give a mirror image.
+    """
+    scale = _scale_of(pair, anchors)
+    here, there = pair.levels(start_nodes(pair), scale)
+    guides = anchor_guides(pair, here, there, anchors, scale)
+    forward, backward = nearest_both_ways(*guides)
+    move = fit_similarity(here.points, there.points[forward], here.mass)
+    rotation = move.rotation
+    if roll:
+        rotation = (
+            rotation @ Rotation.from_rotvec(roll * principal_axes(here.points, here.mass)[:, 0]).as_matrix()
+        )
+    laid = Pose.rigid(here, Similarity(np.array(scale), rotation, here.mass @ there.points[forward]))
+    fit = Fit(pair, here, there, Partners.of(forward), Partners.of(backward), laid, scale=scale)
+    return relax(relax(fit, SWING), SETTLE, guides=guides)
+
+
+def anchor_guides(
+    pair: Pair, here: Level, there: Level, anchors: Indices, scale: float = 1.0
+) -> tuple[Floats, Floats]:
+    """Each level's (n, k) distances to its side of the anchors, scaled so that partners' agree."""
+    ours, theirs = (
+        shape.distances[nodes][:, shape.medium.owner[level.vertices]].T / np.sqrt(len(anchors))
+        for shape, level, nodes in ((pair.source, here, anchors[:, 0]), (pair.target, there, anchors[:, 1]))
+    )
+    our_mean, their_mean = (
+        (level.mass @ d).mean() * np.sqrt(len(anchors)) for level, d in ((here, ours), (there, theirs))
+    )
+    if pair.is_partial:
+        ours, their_mean = ours * scale, our_mean
+    return (ours / our_mean).astype(np.float32), (theirs / their_mean).astype(np.float32)
+
+
+def _scale_of(pair: Pair, anchors: Indices) -> float:
+    if not pair.is_partial:
+        return 1.0
+    ours, theirs = (
+        shape.distances[np.ix_(nodes, nodes)].sum()
+        for shape, nodes in zip((pair.source, pair.target), anchors.T, strict=True)
+    )
+    return pair.scale or float(np.clip(DETOUR * theirs / max(ours, 1e-9), *SCALES))

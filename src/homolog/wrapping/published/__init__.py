@@ -1,0 +1,1 @@
+"""The garment paper's own recipe, and its ablations. `fits` imports PyTorch."""
