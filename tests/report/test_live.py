@@ -17,6 +17,7 @@ from homolog.live.pair import pair_session
 from homolog.live.regions import Part, between_wholes
 from homolog.live.server import Jobs, listening
 from homolog.maps.correspondence import Correspondence
+from homolog.registration.error import place_of
 
 OURS, THEIRS = creature(0, 800), creature(1, 800)
 RIGHT, WRONG = (
@@ -127,7 +128,11 @@ def test_a_map_between_parts_is_put_back_in_the_files_numbering(seed):
     wholes = sheet, homolog.Shape(sheet.vertices) if seed % 2 else sheet
     ours, theirs = (Part.without(whole, rng.choice(81, 6)) for whole in wholes)
     indices = theirs.numbers(ours.vertices)
-    found = between_wholes(Correspondence.from_indices(ours.shape, theirs.shape, indices), ours, theirs)
+    found = Correspondence.from_indices(ours.shape, theirs.shape, indices)
+    found = between_wholes(
+        replace(found, score=0.1, settings={"doubts": [place_of(ours.shape, 40)]}), ours, theirs
+    )
+    assert found.doubts == (place_of(sheet, ours.vertices[40]),)
     shared = np.intersect1d(ours.vertices, theirs.vertices)
     assert np.array_equal(np.flatnonzero(found.matched), shared)
     assert np.array_equal(found.indices[shared], shared) and np.array_equal(

@@ -11,6 +11,7 @@ from simple_shapes import rotation, sphere
 from homolog.geometry.shape import Shape
 from homolog.io.landmarks import read_landmarks
 from homolog.maps.correspondence import Correspondence
+from homolog.registration.error import place_of
 from homolog.report.viewing import view
 
 NAME = "<img src=x onerror=\"alert('é')\"><!--<script>{{data}}.ply"
@@ -85,13 +86,19 @@ def test_landmarks_survive_double_clicks_undo_and_a_round_through_their_file(ope
 
 def test_a_doubtful_map_gives_its_reasons_and_its_alternatives_on_a_phone_too(opened):
     other = replace(Correspondence.from_indices(SOURCE, TARGET, np.arange(COUNT)), score=0.2)
-    seen = view(replace(FOUND, score=0.497, alternatives=(other,))).with_doubts(["the <b> tail is bent"])
+    seen = view(replace(FOUND, score=0.497, alternatives=(other,))).with_doubts(
+        [f"the <b> is bent at {place_of(TARGET, 77)}"]
+    )
     page = opened(seen.html())
     assert "0.49 confidence" in page.text_content("#facts") and page.is_visible(".doubtful")
-    assert page.locator("#doubts li").last.text_content() == "The <b> tail is bent."
+    assert page.locator("#doubts li").last.text_content() == "The <b> is bent at vertex 77 of shape."
     assert page.text_content("#layers [aria-pressed=true]") == "Error" and "√area" in page.text_content(
         "#scale"
     )
+    page.click("#doubts button")
+    frames(page)
+    assert page.locator(".spot").last.get_attribute("data-text").startswith("vertex 77 ")
+    assert page.locator(".spot").last.is_visible()
     page.click("#results button:last-child")
     page.set_viewport_size({"width": 360, "height": 640})
     page.click("#mark")

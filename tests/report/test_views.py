@@ -13,6 +13,7 @@ from simple_shapes import creature, grid, rotation, sphere
 import homolog
 from homolog.cli.main import main
 from homolog.errors import HomologError
+from homolog.generated.figures import Specimen, true_map
 from homolog.geometry.shape import Shape
 from homolog.maps.correspondence import Correspondence
 from homolog.report import measures
@@ -27,6 +28,40 @@ SAME = np.arange(41 * 41)
 
 def trusted(source, target, indices):
     return replace(Correspondence.from_indices(source, target, indices), score=0.9)
+
+
+def test_a_map_with_no_confidence_is_judged_and_a_back_to_front_one_opens_on_its_faults():
+    ours, theirs = creature(0, 800), creature(1, 800)
+    right, wrong = (
+        view(Correspondence.from_indices(ours.shape, theirs.shape, true_map(figure, theirs)))
+        for figure in (ours, Specimen(ours.shape, ours.rest * (-1, 1, -1)))
+    )
+    assert 0.5 < right.scene.found.score < 1 and not right.scene.result.doubts and right.show == "colors"
+    assert wrong.scene.found.doubtful and wrong.show in ("error", "strain")
+    for name in ("error", "strain"):
+        assert np.mean(wrong.layers[name].scale.values[0]) > 1.5 * np.mean(right.layers[name].scale.values[0])
+
+
+def test_a_map_that_swaps_the_sides_of_a_symmetric_body_is_doubtful():
+    body = creature(0, 800)
+    swapped = true_map(Specimen(body.shape, body.rest * (-1, 1, 1)), body)
+    scene = view(Correspondence.from_indices(body.shape, body.shape, swapped)).scene
+    assert scene.roles[0] == "Source, mirrored" and "swaps left and right" in scene.result.doubts[0]
+
+
+def test_a_failed_wrap_is_judged_even_beside_the_map_of_a_good_one():
+    shape = creature(0, 800).shape
+    good = trusted(shape, shape, np.arange(len(shape.vertices)))
+    for wrong in (shape.vertices * (1, 1, 0.2), shape.vertices + 5):
+        seen = view(good, wrapped=wrong)
+        assert seen.scene.found.score < 0.5 and seen.scene.result.doubts
+        assert np.array_equal(seen.scene.wrapped, wrong)
+
+
+def test_a_result_that_cannot_be_judged_shows_no_confidence():
+    seen = view(Correspondence.from_indices(Shape(np.eye(3)[:2]), sphere(2), [0, 1]))
+    assert not {"confidence", "error"} & seen.layers.keys() and '"score": null' in seen.html()
+    assert "could not be judged" in seen.scene.result.doubts[0]
 
 
 def test_the_error_is_shown_where_it_is_and_only_where_the_truth_is_known():

@@ -9,18 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from homolog.arrays import Indices
-from homolog.errors import SettingsError
 from homolog.files import PathLike, unwritable
-from homolog.geometry.shape import Shape
 from homolog.io.shapes import format_of, save
 from homolog.io.spaces import in_space_of
 from homolog.live.session import Keeper, Session
-from homolog.live.solving import FREE, PINNED, Problem
+from homolog.live.solving import Problem
 from homolog.maps.map_files import check_map_path
 from homolog.report.judgement import Judged
 from homolog.report.viewing import View
-from homolog.tables import read_numbers
+from homolog.wrapping.inputs import FREE, PINNED, checked_mask
 
 
 def pair_session(
@@ -45,7 +42,7 @@ def pair_session(
 def with_masks(view: View, mask: PathLike | None, scan_mask: PathLike | None) -> tuple[View, list[int]]:
     """The view with what the masks leave out painted, and the source's vertices that its mask pins."""
     found, regions = view.scene.found, view.edits.regions
-    ours, theirs = _states(mask, found.source), _states(scan_mask, found.target)
+    ours, theirs = checked_mask(found.source, mask), checked_mask(found.target, scan_mask)
     painted = tuple(
         tuple(np.flatnonzero(states == FREE).tolist()) if states.any() else region
         for states, region in zip((ours, theirs), regions, strict=True)
@@ -56,17 +53,7 @@ def with_masks(view: View, mask: PathLike | None, scan_mask: PathLike | None) ->
 def options_of(result: Judged) -> dict[str, object]:
     """The options that made a result, as far as its map records them."""
     settings = result.found.settings
-    return {name: settings[name] for name in ("seed", "mirror", "same_size", "stiffness") if name in settings}
-
-
-def _states(path: PathLike | None, shape: Shape) -> Indices:
-    size = len(shape.vertices)
-    states = np.zeros(size) if path is None else read_numbers(path).ravel()
-    if len(states) != size or not np.isin(states, (0, FREE, PINNED)).all():
-        raise SettingsError(
-            f"{path}: it is no mask for {shape.name}; give 0 or 1 for each of {size} vertices."
-        )
-    return states.astype(np.int64)
+    return {name: settings[name] for name in ("seed", "same_size", "stiffness") if name in settings}
 
 
 def _keep(outputs: list[Path], written: set[Path], result: Judged) -> str:

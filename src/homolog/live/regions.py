@@ -9,6 +9,7 @@ from homolog.errors import MapError
 from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
 from homolog.maps.correspondence import Correspondence, Direction
+from homolog.report.places import with_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +62,18 @@ def between_wholes(found: Correspondence, source: Part, target: Part) -> Corresp
         [int(source.vertices[ours]), int(target.vertices[theirs])]
         for ours, theirs in found.settings.get("disputed_landmarks", ())
     ]
+    parts = source, target
+    doubts = [
+        with_numbers(doubt, (source.shape, target.shape), lambda side, vertex: parts[side].vertices[vertex])
+        for doubt in found.doubts
+    ]
     return replace(
         found,
         source=source.whole,
         target=target.whole,
         forward=_direction(found.forward, source, target),
         backward=_direction(found.inverse().forward, target, source),
-        settings={**found.settings, "disputed_landmarks": disputed},
+        settings={**found.settings, "disputed_landmarks": disputed, "doubts": doubts},
         alternatives=tuple(between_wholes(other, source, target) for other in found.alternatives),
     )
 

@@ -62,8 +62,10 @@ class Session:
         choice = request["edits"].get("chosen")
         chosen = None if choice is None else self._chosen.setdefault(*self._find(choice)).result
         question = _question(edits, choice)
-        if request.get("afresh") or question not in self._answers:
-            solved = self.problem.solution(edits, chosen=chosen, latest=self._shown[0].result)
+        if (afresh := request.get("afresh")) or question not in self._answers:
+            solved = self.problem.solution(
+                edits, chosen=chosen, earlier=[] if afresh else self._earlier(edits)
+            )
             self._answers[question] = self._candidates(judged(solved))
         self._shown = self._answers[question] = self._answers.pop(question)
         self._edits, self._choice = edits, choice
@@ -79,6 +81,15 @@ class Session:
         message = self.keeper.keep(replace(candidate.result, found=found))
         self._edits, self._saved = edits, number
         return {"message": message}
+
+    def _earlier(self, edits: Edits) -> list[Judged]:
+        """The first result and the latest, but for any that lacks what has since been erased of its paint."""
+        made = (self.view.edits, self.problem.first), (self._edits, self._shown[0].result)
+        return [
+            result
+            for before, result in made
+            if all(set(old) <= set(new) for old, new in zip(before.regions, edits.regions, strict=True))
+        ]
 
     def _edits_of(self, request: Data) -> Edits:
         found: Correspondence = self.view.scene.found

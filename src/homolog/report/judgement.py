@@ -1,6 +1,5 @@
 """A result with what has been measured of it. One that comes with no measures is measured here."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,16 +7,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from homolog.arrays import Floats
-from homolog.errors import MapError
+from homolog.errors import HomologError, MapError
 from homolog.geometry.mesh import lengths
 from homolog.geometry.shape import Shape
 from homolog.io.shapes import load
 from homolog.maps.correspondence import Correspondence
-from homolog.transfer.overlaying import overlay
 
 if TYPE_CHECKING:
     from homolog.wrapping.result import Wrapped
 
+SWAPPED_SIDES = (
+    "It swaps left and right, although the shapes fit unmirrored. Unless you meant that, solve it again."
+)
 OWN_MAP_GAP = 0.02  # as a share of a wrap's radius, how far from its vertices its own map puts most of them
 
 
@@ -50,22 +51,26 @@ def judged(result: "Correspondence | Wrapped", wrapped: Floats | None = None) ->
     was measured on another wrap, so that its figures say nothing of this one.
     """
     if not isinstance(result, Correspondence):
-        failure = [f"The fit has failed: {result.failure}."] if result.failure else []
-        doubts = _doubts(result.correspondence)
-        is_told = any(str(result.failure).lower() in doubt.lower() for doubt in doubts)
-        return Judged(
-            result.correspondence, result.vertices, doubts if is_told else (*failure, *doubts), result
-        )
+        return Judged(result.correspondence, result.vertices, result.correspondence.doubts, result)
     if result.score is not None and (wrapped is None or _is_map_of(result, wrapped)):
-        return Judged(result, wrapped, _doubts(result))
-    if wrapped is not None:
-        with suppress(MapError):
-            result = replace(
-                overlay(result.source.with_vertices(wrapped), result.target), source=result.source
-            )
-    return Judged(
-        replace(result, score=None), wrapped, ("It comes with no confidence, and has not been judged.",)
-    )
+        return Judged(result, wrapped, result.doubts)
+    try:
+        return _measure(result, wrapped)
+    except HomologError as error:
+        return Judged(replace(result, score=None), wrapped, (f"It could not be judged. {error}",))
+
+
+def _measure(found: Correspondence, wrapped: Floats | None) -> Judged:
+    from homolog.matching.assessment import assess
+    from homolog.matching.match import match
+    from homolog.wrapping.assessment import assess_wrap
+
+    shapes = found.source, found.target
+    result = judged(assess(found) if wrapped is None else assess_wrap(*shapes, wrapped))
+    # A symmetric body fits just as well with its sides swapped, which is many methods' commonest mistake.
+    if result.found.mirrored and not match(*shapes).mirrored:
+        return replace(result, doubts=(SWAPPED_SIDES, *result.doubts))
+    return result
 
 
 def read_wrap(path: Path, template: Shape) -> Floats:
@@ -80,11 +85,6 @@ def read_wrap(path: Path, template: Shape) -> Floats:
             "give the template and then the scan, and save a wrap in its template's format."
         )
     return positions
-
-
-def _doubts(found: Correspondence) -> tuple[str, ...]:
-    tie = "A quite different map fits about as well." if found.alternatives else "The shapes fit poorly."
-    return (tie,) * found.doubtful
 
 
 def _is_map_of(found: Correspondence, wrapped: Floats) -> bool:

@@ -9,6 +9,7 @@ from homolog.errors import MapError
 from homolog.geometry.mesh import lengths
 from homolog.metrics.geodesic import errors_at, sampled
 from homolog.metrics.ruler import Ruler
+from homolog.registration.error import error_of
 from homolog.render.colors import vertex_colors
 from homolog.report import measures
 from homolog.report.patterns import UNMATCHED
@@ -95,7 +96,7 @@ def expected_error_layer(scene: Scene) -> Layer | None:
     """None for a result that could not be judged."""
     if scene.found.score is None:
         return None
-    first, second = (100 * 0.05 * np.sqrt(1 / np.maximum(each, 1e-4) - 1) for each in _confidences(scene))
+    first, second = (100 * error_of(each) for each in _confidences(scene))
     note = "An estimate, made with no truth, of how far each point is from its true partner."
     return Scale((first, second), ERROR_LIMIT, _OF_SIZE, ("right", "wrong")).layer("Error", note)
 
@@ -168,8 +169,10 @@ def _error_layer(scene: Scene, errors: Floats, has_truth: Mask, limit: float, un
 
 
 def _confidences(scene: Scene) -> tuple[Floats, Floats]:
-    first, second = (np.where(way.matched, way.confidence, np.nan) for way in (scene.found, scene.back))
-    return first, second
+    """A point of the target is trusted no further than its partner is."""
+    ours, theirs = (np.where(way.matched, way.confidence, np.nan) for way in (scene.found, scene.back))
+    partners = ours[scene.back.indices]
+    return ours, np.where(partners < theirs, partners, theirs)
 
 
 def _round_length(share: float, ground: Ground) -> float:

@@ -20,6 +20,7 @@ from homolog.io.shapes.colors import byte_colors
 from homolog.render.drafts import Draft
 from homolog.report.layers import Layer
 from homolog.report.patterns import UNMATCHED
+from homolog.report.places import split_at_places
 from homolog.report.scene import Scene
 from homolog.report.upright import AUTO, UPRIGHTS
 
@@ -70,7 +71,7 @@ def result_data(scene: Scene, layers: Mapping[str, Layer], *, first: Scene) -> D
         "roles": scene.roles,
         "matched": float(found.matched.mean()),
         "score": found.score,
-        "doubts": scene.result.doubts,
+        "doubts": [split_at_places(doubt, (found.source, found.target)) for doubt in scene.result.doubts],
         "disputed": found.settings.get("disputed_landmarks", []),
     }
 

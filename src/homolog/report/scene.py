@@ -59,7 +59,7 @@ class Scene:
     @property
     def roles(self) -> tuple[str, str]:
         source, target = ("Source", "Target") if self.wrapped is None else ("Template", "Scan")
-        return source + ", mirrored" * _is_mirrored(self.found), target
+        return source + ", mirrored" * self.found.mirrored, target
 
     @property
     def names(self) -> list[str]:
@@ -136,12 +136,8 @@ def moved(points: Floats, motion: Floats) -> Floats:
     return points @ motion[:3, :3].T + motion[:3, 3]
 
 
-def _is_mirrored(found: Correspondence) -> bool:
-    return bool(found.settings.get("mirror"))
-
-
 def _alignment(found: Correspondence) -> Floats:
-    flip = np.diag([-1.0 if _is_mirrored(found) else 1.0, 1, 1, 1])
+    flip = np.diag([-1.0 if found.mirrored else 1.0, 1, 1, 1])
     points, known = moved(found.source.vertices, flip), found.matched
     if known.sum() >= 3 and all(np.ptp(each[known], axis=0).any() for each in (points, found.points)):
         return _level_similarity(points[known], found.points[known]) @ flip

@@ -1,6 +1,7 @@
 // The words about a result: its shapes, its figures, its doubts and its legend.
 
-function describe({ roles, matched, score, doubts }, stage) {
+/** `onPlace` is called with the side and the vertex of a place in a doubt, when that is clicked. */
+function describe({ roles, matched, score, doubts }, stage, onPlace) {
   stage.sides.forEach(({ name, count, isCloud }, side) => {
     const texts = [roles[side], name, `${count.toLocaleString("en")} ${isCloud ? "points" : "vertices"}`];
     texts.forEach((text, line) => (stage.panes[side].firstElementChild.children[line].textContent = text));
@@ -11,7 +12,9 @@ function describe({ roles, matched, score, doubts }, stage) {
   if (score !== null) byId("facts").append(fact((Math.floor(100 * score) / 100).toFixed(2), "confidence"));
   if (doubts.length) byId("facts").append(element("b", { className: "doubtful" }, "Doubtful"));
   byId("verdict").hidden = !doubts.length;
-  byId("doubts").replaceChildren(...doubts.map((doubt) => element("li", {}, doubt)));
+  const words = (part) =>
+    Array.isArray(part) ? element("button", { onclick: () => onPlace(...part) }, `vertex ${part[1]}`) : part;
+  byId("doubts").replaceChildren(...doubts.map((parts) => element("li", {}, ...parts.map(words))));
 }
 
 function explain({ note, blank, ramp, labels }, grey) {

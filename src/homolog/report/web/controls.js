@@ -41,6 +41,14 @@ class Controls {
     this.#apply();
   }
 
+  /** Show the whole shapes, from a direction. */
+  face(direction) {
+    const { x, y, z } = direction.clone().applyQuaternion(new THREE.Quaternion().fromArray(this.upright).invert());
+    this.reset();
+    Object.assign(this, { yaw: Math.atan2(x, z), pitch: -Math.atan2(y, Math.hypot(x, z)) });
+    this.#apply();
+  }
+
   /** If a point is outside its pane, move that pane so that it lies where `seen` does in the other. */
   reveal(side, point, seen) {
     if (this.stage.holds(side, point)) return;

@@ -45,7 +45,7 @@ class Viewer {
     [...byId("results").children].forEach((button, number) => (button.ariaPressed = this.results[number] === result));
     this.sides[0].show(result.sides[0], result.motion);
     this.sides[1].show(result.sides[1]);
-    describe(result, this.stage);
+    describe(result, this.stage, (...at) => this.#find(...at));
     const button = ([name, { title }]) => element("button", { name, onclick: () => this.#show(name) }, title);
     byId("layers").replaceChildren(...Object.entries(result.layers).map(button));
     this.#show(this.shown in result.layers ? this.shown : "colors");
@@ -110,6 +110,15 @@ class Viewer {
     const [, other] = this.#lit;
     if (other) this.controls.reveal(other.side, other.point, hit.point);
     this.#light(false);
+  }
+
+  /** Turn a vertex to the eye, and light it. */
+  #find(side, vertex) {
+    const { attributes, picker } = this.sides[side];
+    const normal = new THREE.Vector3().fromArray(attributes.lighting.array, 4 * vertex);
+    this.controls.face(normal);
+    if (picker.hides(picker.point(vertex), this.stage.cameras[side].position)) this.controls.face(normal.negate());
+    this.#pointed = { side, vertex };
   }
 
   /** Where the two spots belong now, and what they say. */
