@@ -28,6 +28,7 @@ nav:
       - viewing.md
       - evaluating.md
       - batches.md
+      - morphometrics.md
   - Reference:
       - commands.md
       - api.md

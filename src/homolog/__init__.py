@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from homolog import transfer as transfer
+    from homolog.batch.atlas import run_atlas as run_atlas
     from homolog.batch.run import run_batch as run_batch
     from homolog.errors import HomologError as HomologError
     from homolog.geometry.shape import Shape as Shape
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from homolog.metrics.evaluation import evaluate as evaluate
     from homolog.metrics.spectral import mean_spectral_discrepancy as mean_spectral_discrepancy
     from homolog.metrics.spectral import spectral_discrepancy as spectral_discrepancy
+    from homolog.morphometrics.atlas import atlas as atlas
+    from homolog.morphometrics.landmarks import place_landmarks as place_landmarks
     from homolog.render.learned import learned_features as learned_features
     from homolog.report.viewing import view as view
     from homolog.scans.cutting import cut_out as cut_out
@@ -39,6 +42,7 @@ _MODULES = {
     "HomologError": "errors",
     "NeuralAdjointMap": "maps.network",
     "Shape": "geometry.shape",
+    "atlas": "morphometrics.atlas",
     "cut_out": "scans.cutting",
     "elastic_basis": "spectral.basis",
     "evaluate": "metrics.evaluation",
@@ -50,7 +54,9 @@ _MODULES = {
     "load_map": "maps.map_files",
     "match": "matching.match",
     "mean_spectral_discrepancy": "metrics.spectral",
+    "place_landmarks": "morphometrics.landmarks",
     "refine": "matching.refine",
+    "run_atlas": "batch.atlas",
     "run_batch": "batch.run",
     "save": "io.shapes",
     "spectral_discrepancy": "metrics.spectral",

@@ -1,15 +1,11 @@
-"""The store, the folder of results, the workers and the Procrustes mean."""
+"""The store, the folder of results and the workers."""
 
 import os
 from functools import partial
 
-import numpy as np
 import pytest
-from scipy.spatial import procrustes
-from simple_shapes import rotation
 
 from homolog.batch.folder import opened
-from homolog.batch.procrustes import centroid_size, procrustes_mean, superimposed
 from homolog.batch.workers import Failure, local_runner
 from homolog.errors import HomologError
 
@@ -69,26 +65,3 @@ def test_a_crash_or_an_error_fails_its_own_task_alone():
     assert crash.crashed and "status 3" in crash.message
     assert noise == 5
     assert len({before, after, os.getpid()}) == 3
-
-
-def test_the_mean_of_moved_copies_with_gaps_is_the_shape_itself():
-    rng = np.random.default_rng(0)
-    shape = rng.normal(size=(30, 3))
-    copies = [10.0**seed * (shape @ rotation(seed) + seed) for seed in range(5)]
-    for copy in copies:
-        copy[rng.choice(30, 6)] = np.nan
-    start = shape + 0.3 * rng.normal(size=shape.shape)
-    mean = procrustes_mean(lambda: copies, start)
-    assert procrustes(mean, shape)[2] < 1e-12
-    assert centroid_size(mean) == pytest.approx(1)
-    np.testing.assert_allclose(
-        superimposed(start, mean), (start - start.mean(axis=0)) / centroid_size(start), atol=1e-9
-    )
-
-
-def test_the_mean_of_two_is_equally_far_from_both_and_nothing_is_reflected():
-    one, other = np.random.default_rng(1).normal(size=(2, 12, 3)) * [[[1]], [[0.3]]]
-    pair = [one, 7 * (one + other) @ rotation(1)]
-    mean = procrustes_mean(lambda: pair, one)
-    assert procrustes(mean, pair[0])[2] == pytest.approx(procrustes(mean, pair[1])[2])
-    assert np.abs(superimposed(one * (-1, 1, 1), one) - one).max() > 0.5

@@ -1,9 +1,10 @@
-"""Whole batches. The guide's example is the unbroken run with which the others are compared."""
+"""Whole batches. A batch of the guide's bones is the unbroken run with which the others are compared."""
 
 import csv
 import json
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -18,11 +19,11 @@ from scipy.spatial import procrustes
 from simple_shapes import creature, mesh_of
 
 import homolog
-from homolog.batch.procrustes import superimposed
 from homolog.batch.run import run_batch
 from homolog.cli.main import main
 from homolog.geometry.shape import Material
 from homolog.io.landmarks.files import read_marks
+from homolog.morphometrics.procrustes import superimpose
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "landmark_collection.py"
 HOMOLOG = (sys.executable, "-m", "homolog")
@@ -30,12 +31,14 @@ HOMOLOG = (sys.executable, "-m", "homolog")
 
 @pytest.fixture(scope="module")
 def example(tmp_path_factory):
-    """The example's folder, and what it printed."""
+    """The bones' folder, and what the batch printed."""
     folder = tmp_path_factory.mktemp("femurs")
-    command = [sys.executable, EXAMPLE, folder, "--count", "3", "--vertices", "900"]
+    runpy.run_path(str(EXAMPLE))["make_collection"](folder, 3, 900)
+    files = "--landmarks", "template.mrk.json", "--known-landmarks", "marks/{stem}.mrk.json"
+    command = [*HOMOLOG, "batch", "landmarks", "template.ply", "specimens", *files, "-o", "results"]
     environment = os.environ | {"HOMOLOG_CACHE": str(folder / "cache")}
     return folder, subprocess.run(
-        command, env=environment, stdout=subprocess.PIPE, text=True, check=True
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True, check=True
     ).stdout
 
 
@@ -76,8 +79,11 @@ def started(*command, **options):
 
 
 def test_the_example_places_landmarks_to_a_fiftieth_of_the_bone(example):
-    errors = [float(error) for error in re.findall(r"error (\S+) mm", example[1])]
+    errors = [float(row["error"]) for row in table(example[0] / "results/report.csv")]
     assert len(errors) == 3 and max(errors) < 9
+    assert float(re.search(r"landmark error +(\S+)", example[1])[1]) == pytest.approx(
+        np.mean(errors), rel=0.01
+    )
     report = table(example[0] / "results/report.csv")
     assert [row["status"] for row in report] == ["ok"] * 3 and float(report[0]["astray"]) < 0.06
     assert [row["confidence"] for row in report] == sorted(row["confidence"] for row in report)
@@ -190,7 +196,7 @@ def test_the_other_side_is_reflected_in_the_tables_but_not_in_its_own_file(examp
     size, (row,) = np.ptp(truth), table(results / "landmarks.csv")
     in_csv = np.array(list(row.values())[1:], float).reshape(-1, 3)
     for points in (read_marks(results / "landmarks.tps", left).values, in_csv):
-        assert np.abs(superimposed(points, truth) - truth).max() < 0.02 * size
+        assert np.abs(superimpose(points, truth) - truth).max() < 0.02 * size
     own = read_marks(results / "landmarks/right.mrk.json", left).values
     assert np.abs(own - truth * (1, -1, 1)).max() < 0.02 * size
     assert table(results / "report.csv")[0]["mirrored"] == "yes"

@@ -36,11 +36,12 @@ BLOCK = re.compile(
 )
 OWN_FILES = {
     "docs/batches.md": manual_files.write_collections,
+    "docs/morphometrics.md": manual_files.write_collections,
     "docs/scans.md": manual_files.write_dressed_scans,
 }
 # A guide needs only the files that its example makes up. Other tests run each example to its end.
 INPUTS = {
-    "examples/landmark_collection.py": lambda script, folder: script["make_collection"](folder, 1, VERTICES),
+    "examples/landmark_collection.py": lambda script, folder: script["make_collection"](folder, 2, VERTICES),
     "examples/refine_network.py": lambda script, folder: script["main"](folder, vertices=VERTICES),
     "examples/retexture_scan.py": lambda script, folder: script["make_up_inputs"](folder, VERTICES, 256),
 }

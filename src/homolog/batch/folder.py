@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,10 +15,22 @@ from homolog.errors import FileError
 from homolog.files import digest_of, inherit_access
 
 STORE, EARLIER, SETTINGS = ".homolog", "earlier", "settings.toml"
-OWN_NAMES = (
-    *(STORE, EARLIER, "maps", "wrapped", "landmarks", "garments", "views"),
-    *(SETTINGS, "report.csv", "report.html", "mean.ply"),
-    *("landmarks.csv", "landmarks.tps", "landmarks_aligned.csv", "mean_landmarks.csv"),
+_COMMON_NAMES = (
+    *(STORE, EARLIER, "wrapped", "landmarks", "report.csv", "mean.ply"),
+    *("landmarks.csv", "landmarks.tps", "landmarks_aligned.csv", "mean_landmarks.csv", "landmark_errors.csv"),
+)
+BATCH_NAMES = (*_COMMON_NAMES, "maps", "garments", "views", SETTINGS, "report.html")
+ATLAS_NAMES = (
+    *(
+        *_COMMON_NAMES,
+        "atlas.html",
+        "semilandmarks",
+        "semilandmarks.tps",
+        "aligned",
+        "procrustes.csv",
+        "procrustes.tps",
+    ),
+    *("scores.csv", "variance.csv", "modes.npy", "distances.csv"),
 )
 
 
@@ -33,7 +45,7 @@ class Folder:
         for line in self._log.read_bytes().splitlines() if self._log.exists() else ():
             with suppress(ValueError):  # cut short by a kill
                 name, digest = json.loads(line)
-                if Path(name).parts[0] in OWN_NAMES and ".." not in Path(name).parts:
+                if Path(name).parts[0] in (*BATCH_NAMES, *ATLAS_NAMES) and ".." not in Path(name).parts:
                     self._written.add((name, digest))
 
     def put(self, files: Mapping[str, Path]) -> None:
@@ -54,6 +66,12 @@ class Folder:
             final.parent.mkdir(parents=True, exist_ok=True)
             draft.replace(final)
 
+    def write(self, name: str, write: Callable[[Path], object]) -> None:
+        """Put in place the file that `write` makes."""
+        draft = self.draft()
+        write(draft)
+        self.put({name: draft})
+
     def keep_only(self, names: Iterable[str]) -> None:
         """Move aside the results of earlier runs that are not among `names`, lest they pass for current."""
         for name in sorted({name for name, _ in self._written} - set(names)):
@@ -72,9 +90,17 @@ class Folder:
         self.set_aside.append(origin.replace(place))
 
 
-def check_inputs(output: Path, inputs: Iterable[Path]) -> None:
+def check_output(output: Path, places: Iterable[Path]) -> None:
+    """Refuse a folder whose shapes are inputs."""
+    if any(place.resolve() == output.resolve() for place in places):
+        raise FileError(
+            f"{output}: results there would pass for targets; choose another folder or a subfolder."
+        )
+
+
+def check_inputs(output: Path, inputs: Iterable[Path], names: Iterable[str] = BATCH_NAMES) -> None:
     """Refuse a folder in which a result could take the place of an input, through links or not."""
-    own = {Path(os.path.realpath(output / name).casefold()) for name in OWN_NAMES}
+    own = {Path(os.path.realpath(output / name).casefold()) for name in names}
     for path in dict.fromkeys(inputs):
         for place in (Path(str(path).casefold()), Path(os.path.realpath(path).casefold())):
             if not own.isdisjoint((place, *place.parents)):

@@ -5,10 +5,11 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
 
-from homolog.batch.settings import FILES, JOB_FILES, MATCHING_JOBS, BatchSettings, absolute
+from homolog.batch.settings import FILES, JOB_FILES, BatchSettings, absolute
 from homolog.errors import FileError, SettingsError
 from homolog.io.pair_list import read_pair_list
 from homolog.io.shapes import SUFFIXES
@@ -26,14 +27,17 @@ _ANSWERS = {**dict.fromkeys(("yes", "true", "1"), True), **dict.fromkeys(("no", 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """One pair. `files` are its other inputs, by the names that they have in `BatchSettings`."""
+    """One pair. `files` are its other inputs. They and the rest have their names from `BatchSettings`."""
 
     kind: str
     name: str
     source: Path
     target: Path
     files: Mapping[str, Path]
-    mirror: bool
+    mirror: bool | None
+    same_size: bool
+    more_templates: Sequence[tuple[Path, Path]]
+    estimate: bool
     preset: str | None
     slide: bool
     semilandmarks: str
@@ -44,7 +48,7 @@ class Job:
 
     @property
     def inputs(self) -> list[Path]:
-        return [self.source, self.target, *self.files.values()]
+        return [self.source, self.target, *self.files.values(), *chain(*self.more_templates)]
 
     @property
     def hints(self) -> list[Path] | None:
@@ -52,6 +56,11 @@ class Job:
         return [
             self.files[role] for role in ("hints", "source_hints", "target_hints") if role in self.files
         ] or None
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether the user has had a hand in the map. Then nothing outvotes it or refines its landmarks."""
+        return bool(self.hints) or MEND in self.files
 
     @property
     def searches(self) -> bool:
@@ -65,14 +74,15 @@ def jobs_of(settings: BatchSettings) -> list[Job]:
     if settings.pairs:
         jobs = _listed_jobs(settings, Path(settings.pairs), shared)
     else:
-        jobs = [_job(settings, shared | {"target": target}) for target in _shape_files(settings.target_paths)]
+        jobs = [_job(settings, shared | {"target": target}) for target in shape_files(settings.target_paths)]
     for role, path in shared.items():
-        if not any(_for_target(path, job.target).exists() for job in jobs):
+        if not any(for_target(path, job.target).exists() for job in jobs):
             raise FileError(f"{path}: no target has such a file for its {role}; check the path.")
     return _named(jobs)
 
 
-def _shape_files(places: Sequence[Path]) -> list[Path]:
+def shape_files(places: Sequence[Path]) -> list[Path]:
+    """The files that are named, and the shape files directly in the folders."""
     files: list[Path] = []
     for place in places:
         try:
@@ -94,8 +104,8 @@ def _listed_jobs(settings: BatchSettings, path: Path, shared: dict[str, Path]) -
     for line, cells in read_pair_list(path, [*roles, "name", "mirror"]):
         own = {role: absolute(cells[role], path.parent) for role in roles if role in cells}
         try:
-            mirror = _ANSWERS.get(cells.get("mirror", str(settings.mirror)).lower())
-            if mirror is None:
+            mirror = _ANSWERS.get(cells.get("mirror", "").lower())
+            if mirror is None and "mirror" in cells:
                 raise SettingsError(f"mirror cannot be {cells['mirror']!r}; write yes or no.")
             jobs.append(_job(settings, shared | own, name=cells.get("name", ""), mirror=mirror))
         except SettingsError as error:
@@ -117,8 +127,8 @@ def _job(
         raise SettingsError(f"the {kind} job takes no {stray[0]}; leave that out.")
     if kind == "landmarks" and "landmarks" not in files:
         raise SettingsError("the landmarks job has none to place; give the template's landmarks.")
-    if mirror and kind not in MATCHING_JOBS:
-        raise SettingsError(f"the {kind} job cannot mirror; leave that out.")
+    if kind == "scan" and (mirror or settings.same_size):
+        raise SettingsError(f"the scan job takes no {'mirror' if mirror else 'same_size'}; leave that out.")
     return Job(
         kind=kind,
         name=name,
@@ -126,6 +136,9 @@ def _job(
         target=target,
         files=_own_files(files, target),
         mirror=mirror,
+        same_size=settings.same_size,
+        more_templates=settings.more_templates,
+        estimate=settings.estimate,
         preset=settings.preset,
         slide=settings.slide or bool(settings.semilandmarks or settings.curves),
         semilandmarks=settings.semilandmarks or "",
@@ -136,16 +149,16 @@ def _job(
     )
 
 
-def _for_target(pattern: Path, target: Path) -> Path:
+def for_target(pattern: Path, target: Path) -> Path:
     return Path(str(pattern).replace(STEM, target.stem))
 
 
 def _own_files(files: Mapping[str, Path], target: Path) -> dict[str, Path]:
-    """The files with `{stem}` filled in. Most targets need no hints, so a pattern for those may miss."""
-    own = {role: _for_target(path, target) for role, path in files.items()}
+    """The files with `{stem}` filled in. A pattern may miss for those that few targets have."""
+    own = {role: for_target(path, target) for role, path in files.items()}
     if "target_hints" in own and "source_hints" not in own:
         raise SettingsError("there are target_hints but no source_hints; give both.")
-    for role in ("hints", "target_hints"):
+    for role in ("hints", "target_hints", "known_landmarks"):
         if role in own and own[role] != files[role] and not own[role].exists():
             del own[role]
     if "target_hints" not in own:
@@ -158,27 +171,33 @@ def _own_files(files: Mapping[str, Path], target: Path) -> dict[str, Path]:
 
 
 def _named(jobs: list[Job]) -> list[Job]:
-    """Each job under the shortest name that no other has, even on a disk that ignores case."""
     one_source = len({job.source for job in jobs}) == 1
+    shapes = [[job.target] if one_source else [job.source, job.target] for job in jobs]
+    names = distinct_names(shapes, [job.name for job in jobs])
+    return [replace(job, name=name) for job, name in zip(jobs, names, strict=True)]
 
-    def name(job: Job, detail: int) -> str:
+
+def distinct_names(shapes: Sequence[Sequence[Path]], given: Sequence[str]) -> list[str]:
+    """For each few files, the shortest name that no others have, even on a disk that ignores case."""
+
+    def name(paths: Sequence[Path], own: str, detail: int) -> str:
         labels = [
             (path.stem, f"{path.stem}_{path.suffix[1:]}", f"{path.parent.name}_{path.stem}")[detail]
-            for path in ([job.target] if one_source else [job.source, job.target])
+            for path in paths
         ]
-        plain = re.sub(_UNFIT, "_", job.name or "__".join(labels))
+        plain = re.sub(_UNFIT, "_", own or "__".join(labels))
         return plain.encode(errors="replace")[:LONGEST_NAME].decode(errors="ignore")
 
-    choices = [[name(job, detail) for detail in range(3)] for job in jobs]
+    choices = [[name(*each, detail) for detail in range(3)] for each in zip(shapes, given, strict=True)]
     wanted = Counter(folded for names in choices for folded in set(map(_folded, names)))
     taken, named = set(wanted), []
-    for job, names in zip(jobs, choices, strict=True):
+    for names in choices:
         chosen, number = next((each for each in names if wanted[_folded(each)] == 1), None), 0
         while chosen is None:
             number += 1
             chosen = None if _folded(f"{names[0]}_{number}") in taken else f"{names[0]}_{number}"
         taken.add(_folded(chosen))
-        named.append(replace(job, name=chosen))
+        named.append(chosen)
     return named
 
 

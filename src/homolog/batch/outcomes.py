@@ -21,6 +21,7 @@ class Outcome:
         astray: the share of its points that the closest route through another shape puts elsewhere;
             for a mended map, the share that mending moved.
         mirrored: whether the target is of the other side, and so is reflected in the collection's files.
+        error: the mean distance of its landmarks from its known ones, in its units.
         note: why the status is not "ok".
         files: its results, from the folder of results; the main one first.
     """
@@ -31,6 +32,7 @@ class Outcome:
     matched: float | None = None
     astray: float | None = None
     mirrored: bool = False
+    error: float | None = None
     note: str = ""
     source: Path
     target: Path
@@ -70,11 +72,11 @@ def outcome_of(job: Job, result: Result | None, check: Check, failure: str | Non
         return Outcome(
             name=job.name, status="failed", note=failure or "", source=job.source, target=job.target
         )
-    facts, unplaced = result.fit.facts, result.delivery.facts.get("unplaced")
+    facts, marks = result.fit.facts, result.delivery.facts
     findings = {
         "failed": failure,
         "inconsistent": check.verdict == "disagrees" and "it disagrees with the routes through other shapes",
-        "doubtful": facts["doubt"] or (unplaced and f"{unplaced} of the landmarks have no place on it"),
+        "doubtful": "; ".join(filter(None, (facts["doubt"], marks.get("doubt")))),
         "mended": (MEND in job.files and "it was mended by hand")
         or (check.verdict == "mended" and "the routes through other shapes outvoted the first map"),
     }
@@ -85,6 +87,7 @@ def outcome_of(job: Job, result: Result | None, check: Check, failure: str | Non
         matched=facts["matched"],
         astray=check.astray,
         mirrored=result.mirrored,
+        error=marks.get("error"),
         note="; ".join(finding for finding in findings.values() if finding),
         source=job.source,
         target=job.target,

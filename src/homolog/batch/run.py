@@ -1,7 +1,5 @@
 """`run_batch`: all the jobs, then the checks between them, then the files about the whole collection."""
 
-import re
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
@@ -9,17 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from homolog.batch import cycles, tasks
-from homolog.batch.cluster import cluster_runner
-from homolog.batch.collection import summarise, write_csv
+from homolog.batch.collection import summarise
 from homolog.batch.cycles import Check
-from homolog.batch.folder import SETTINGS, Folder, check_inputs, opened
+from homolog.batch.folder import SETTINGS, Folder, check_inputs, check_output, opened
 from homolog.batch.jobs import Job, jobs_of
+from homolog.batch.marks import write_csv
 from homolog.batch.mends import with_mends
 from homolog.batch.outcomes import BatchResult, Outcome, outcome_of
 from homolog.batch.pages import MOST_PAGES, pages_of
-from homolog.batch.settings import BatchSettings, relative
+from homolog.batch.settings import BatchSettings, relative, with_relative_paths
+from homolog.batch.stages import Stage, running_stages
 from homolog.batch.tasks import THUMBNAIL, Result
-from homolog.batch.workers import Failure, Runner, Task, local_runner
+from homolog.batch.workers import Failure, Task
 from homolog.compute import choose_device
 from homolog.errors import FileError, HomologError
 from homolog.files import PathLike
@@ -42,16 +41,12 @@ def run_batch(
     output = Path(settings.output)
     jobs = with_mends(jobs_of(settings), output)
     keeps_settings = _check(settings, jobs, settings_file)
-    workers = (
-        cluster_runner(settings.scheduler)
-        if settings.scheduler
-        else local_runner(settings.workers, jobs=len(jobs))
-    )
-    with workers as runner, opened(output) as folder:
-        run = _Run(folder, runner, progress or (lambda line: None))
+    stages = running_stages(settings.workers, settings.scheduler, jobs=len(jobs), progress=progress)
+    with stages as stage, opened(output) as folder:
+        run = _Run(folder, stage)
         run.check_template(jobs)
         if not keeps_settings:
-            _put(folder, SETTINGS, lambda path: path.write_bytes(settings.as_toml().encode(errors="replace")))
+            folder.write(SETTINGS, lambda path: path.write_bytes(settings.as_toml().encode(errors="replace")))
         run.work(jobs)
         reused = sum(not result.fit.fresh for result in run.results.values())
         if settings.cycles != "none":
@@ -66,9 +61,8 @@ def run_batch(
         folder.put(files)
         inputs = {job.name: job.inputs for job in jobs}
         reported = [_from_folder(outcome, output, inputs[outcome.name]) for outcome in ranked]
-        _put(folder, "report.csv", partial(write_csv, rows=_table(reported)))
-        _put(
-            folder,
+        folder.write("report.csv", partial(write_csv, rows=_table(reported)))
+        folder.write(
             "report.html",
             partial(write_page, job=settings.job, rows=run.rows(reported), files=[*shared], pages=files),
         )
@@ -82,8 +76,7 @@ class _Run:
     """The stages of a batch, and what they have found so far for each job's name."""
 
     folder: Folder
-    runner: Runner
-    progress: Callable[[str], None]
+    stage: Stage
     results: dict[str, Result] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)
@@ -91,12 +84,15 @@ class _Run:
     def check_template(self, jobs: Sequence[Job]) -> None:
         """A template that cannot be used ends the batch. Any other bad shape fails only its own jobs."""
         if len({job.source for job in jobs}) == 1:
-            for _, done in self._each("preparing", [partial(tasks.check_shape, jobs[0].source)]):
+            todo: list[Task] = [partial(tasks.check_shape, jobs[0].source)]
+            if jobs[0].more_templates and len({job.files["landmarks"] for job in jobs}) == 1:
+                todo.append(partial(tasks.check_templates, jobs[0]))
+            for _, done in self.stage("preparing", todo):
                 if isinstance(done, Failure) and not done.crashed:
                     raise HomologError(done.message)
 
     def work(self, jobs: Sequence[Job]) -> None:
-        for position, done in self._each(
+        for position, done in self.stage(
             "jobs", [partial(tasks.work, job, self.folder.store) for job in jobs]
         ):
             if isinstance(done, Failure):
@@ -107,11 +103,14 @@ class _Run:
                 self.folder.put(done.outputs)
 
     def check(self, jobs: Sequence[Job], *, everything: bool) -> None:
-        ballots = cycles.ballots_of([self.results[job.name] for job in jobs if job.name in self.results])
+        made = [self.results[job.name] for job in jobs if job.name in self.results]
+        # A route is mirrored only as the jobs are told to be, so it cannot reach a side that was found.
+        told = [result for result in made if result.job.mirror is not None]
+        ballots = cycles.ballots_of(told or [result for result in made if not result.mirrored])
         for wave in [ballots] if everything else cycles.waves_of(ballots):
             names = [ballot.spoke.result.job.name for ballot in wave]
             todo = [partial(cycles.vote, each.spoke, each.witnesses(), self.folder.store) for each in wave]
-            for position, done in self._each("checking cycles", todo):
+            for position, done in self.stage("checking cycles", todo):
                 if isinstance(done, Failure):
                     self.failures[names[position]] = f"its map could not be checked: {done.message}"
                 else:
@@ -135,7 +134,7 @@ class _Run:
             [partial(summarise, [result for _, result in made], trusted, self.folder.store)] if made else []
         )
         files = {}
-        for _, entry in self._each("mean shape", todo):
+        for _, entry in self.stage("mean shape", todo):
             if isinstance(entry, Failure):
                 raise HomologError(f"{self.folder.path}: the mean shape could not be made: {entry.message}")
             files = {name: entry.folder / name for name in entry.files}
@@ -145,7 +144,7 @@ class _Run:
         """The stored pages of the worst jobs, by name. A job whose page cannot be made goes without."""
         worst = [outcome for outcome in ranked if outcome.name in self.results][:MOST_PAGES]
         todo = [partial(pages_of, each, self.results[each.name], self.folder.store) for each in worst]
-        made = (done for _, done in self._each("pages", todo) if not isinstance(done, Failure))
+        made = (done for _, done in self.stage("pages", todo) if not isinstance(done, Failure))
         return {name: path for pages in made for name, path in pages.items()}
 
     def rows(self, outcomes: Sequence[Outcome]) -> list[Row]:
@@ -154,19 +153,6 @@ class _Run:
         cells = ({name: value for name, value in vars(each).items() if name in shown} for each in outcomes)
         return [Row(**row, thumbnail=pictures.get(row["name"])) for row in cells]
 
-    def _each(self, stage: str, todo: Sequence[Task]) -> Iterator[tuple[int, Any]]:
-        """Run a stage's tasks, and say how far it has come."""
-        if not todo:
-            return
-        started, failed = time.monotonic(), 0
-        self.progress(f"{stage}: 0 of {len(todo)}")
-        for count, (position, done) in enumerate(self.runner(todo), 1):
-            yield position, done
-            failed += isinstance(done, Failure)
-            minutes = round((time.monotonic() - started) / count * (len(todo) - count) / 60)
-            extras = f", {failed} failed" * bool(failed) + f", about {minutes} min left" * bool(minutes)
-            self.progress(f"{stage}: {count} of {len(todo)}{extras}")
-
 
 def _check(settings: BatchSettings, jobs: Sequence[Job], settings_file: PathLike | None) -> bool:
     """Refuse what would fail every job or cost an input. True if the settings file is the folder's own."""
@@ -174,10 +160,7 @@ def _check(settings: BatchSettings, jobs: Sequence[Job], settings_file: PathLike
     recipe_of(settings.preset)
     if settings.device and not settings.scheduler:
         choose_device(settings.device)
-    if any(place.resolve() == output.resolve() for place in settings.target_paths):
-        raise FileError(
-            f"{output}: results there would pass for targets; choose another folder or a subfolder."
-        )
+    check_output(output, settings.target_paths)
     inputs = [path for job in jobs for path in job.inputs]
     given = None if settings_file is None else Path(settings_file).resolve()
     is_own = given == (output / SETTINGS).resolve()
@@ -190,18 +173,12 @@ def _check(settings: BatchSettings, jobs: Sequence[Job], settings_file: PathLike
     return is_own
 
 
-def _put(folder: Folder, name: str, write: Callable[[Path], object]) -> None:
-    draft = folder.draft()
-    write(draft)
-    folder.put({name: draft})
-
-
 def _from_folder(outcome: Outcome, folder: Path, inputs: Sequence[Path]) -> Outcome:
     """The outcome with paths that start from the folder of results, since a report is passed on to others."""
     source, target = (Path(relative(path, folder)) for path in (outcome.source, outcome.target))
-    paths = "|".join(map(re.escape, sorted(map(str, (folder, *inputs)), key=len, reverse=True)))
-    note = outcome.note and re.sub(paths, lambda path: relative(path[0], folder), outcome.note)
-    return replace(outcome, source=source, target=target, note=note)
+    return replace(
+        outcome, source=source, target=target, note=with_relative_paths(outcome.note, folder, inputs)
+    )
 
 
 def _table(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
@@ -216,6 +193,7 @@ def _table(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
         "target",
         "result",
         "mirrored",
+        "error",
     ]
     for each in outcomes:
         shares = (
@@ -228,4 +206,5 @@ def _table(outcomes: Sequence[Outcome]) -> Iterator[list[str]]:
             *shares,
             *map(as_text, texts),
             "yes" if each.mirrored else "no",
+            "" if each.error is None else f"{each.error:.4g}",
         ]

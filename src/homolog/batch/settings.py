@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -16,7 +17,7 @@ from homolog.files import PathLike, read_bytes
 _HINTS = ("hints", "source_hints", "target_hints")
 JOB_FILES = {
     "match": _HINTS,
-    "landmarks": ("landmarks", *_HINTS),
+    "landmarks": ("landmarks", "known_landmarks", *_HINTS),
     "wrap": ("weights", "bones", "start", "mask", *_HINTS),
     "scan": ("weights", "bones", "cameras", "keypoints", "masks", "labels", "body_model", "prior"),
 }
@@ -24,8 +25,9 @@ FILES = tuple(dict.fromkeys(name for names in JOB_FILES.values() for name in nam
 MATCHING_JOBS = ("match", "landmarks")
 CYCLES = ("weakest", "all", "none")
 
+_MORE = ("templates", "template_landmarks")
 _ONLY_FOR = {
-    **dict.fromkeys(("slide", "semilandmarks", "curves"), ("landmarks",)),
+    **dict.fromkeys(("slide", "semilandmarks", "curves", "estimate", *_MORE), ("landmarks",)),
     "preset": ("wrap",),
     "classes": ("scan",),
 }
@@ -34,7 +36,7 @@ _TYPES = {
     **dict.fromkeys(
         ("job", "preset", "semilandmarks", "cycles", "device", "scheduler"), (str, "text in quotes")
     ),
-    **dict.fromkeys(("mirror", "slide"), (bool, "true or false")),
+    **dict.fromkeys(("mirror", "same_size", "slide", "estimate"), (bool, "true or false")),
     **dict.fromkeys(("seed", "workers"), (int, "a whole number")),
 }
 
@@ -52,8 +54,11 @@ class BatchSettings:
         pairs: a table with a source and a target on each row, and any files of that row's own.
         landmarks: for the "landmarks" job, the template's, to be placed on each target. For the other
             jobs, another word for `hints`.
+        templates, template_landmarks: for that job, more templates, and the landmarks of each.
+        known_landmarks: landmarks that some targets have already, against which the error is reported.
+        estimate: give a landmark that a target lacks the place that it would have, and mark it so.
         hints, source_hints, target_hints: points known to correspond, as one file of pairs or a file a shape.
-        weights, bones, start, mask, preset, mirror, seed, device: as for `match` and `wrap`.
+        weights, bones, start, mask, preset, mirror, same_size, seed, device: as for `match` and `wrap`.
         cameras, keypoints, masks, labels, body_model, prior, classes: as for `wrap_raw_scan`.
         slide: let the landmarks of curves, and semilandmarks, slide to the least bending energy.
         semilandmarks, curves: more of those than the file marks, by numbers from 1, as in "4,7-20".
@@ -68,6 +73,7 @@ class BatchSettings:
     targets: PathLike | Sequence[PathLike] = ()
     pairs: PathLike | None = None
     landmarks: PathLike | None = None
+    known_landmarks: PathLike | None = None
     hints: PathLike | None = None
     source_hints: PathLike | None = None
     target_hints: PathLike | None = None
@@ -83,7 +89,11 @@ class BatchSettings:
     prior: PathLike | None = None
     classes: Sequence[int | str] = ()
     preset: str | None = None
-    mirror: bool = False
+    mirror: bool | None = None
+    same_size: bool = False
+    templates: PathLike | Sequence[PathLike] = ()
+    template_landmarks: PathLike | Sequence[PathLike] = ()
+    estimate: bool = False
     slide: bool = False
     semilandmarks: str | None = None
     curves: Sequence[str] = ()
@@ -101,10 +111,9 @@ class BatchSettings:
             raise SettingsError(f"cycles cannot be {self.cycles!r}; use one of {', '.join(CYCLES)}.")
         if bool(self.pairs) == bool(self.targets) or (self.targets and not self.template):
             raise SettingsError("a batch takes a template with its targets, or a list of pairs; give one.")
-        if self.seed < 0 or (self.workers is not None and self.workers < 1):
-            raise SettingsError("seed cannot be below 0, nor workers below 1; raise it.")
-        if self.workers and self.scheduler:
-            raise SettingsError("a cluster has its own workers; leave out workers or the scheduler.")
+        check_running(self.seed, self.workers, self.scheduler)
+        if len(listed(self.templates)) != len(listed(self.template_landmarks)):
+            raise SettingsError("each further template needs landmarks of its own; give one file for each.")
         for name, jobs in _ONLY_FOR.items():
             if getattr(self, name) and self.job not in jobs:
                 raise SettingsError(f"the {self.job} job takes no {name}; leave that out.")
@@ -124,7 +133,13 @@ class BatchSettings:
 
     @property
     def target_paths(self) -> list[Path]:
-        return [Path(path) for path in _listed(self.targets)]
+        return [Path(path) for path in listed(self.targets)]
+
+    @property
+    def more_templates(self) -> list[tuple[Path, Path]]:
+        """Each further template, with its landmarks."""
+        pairs = zip(listed(self.templates), listed(self.template_landmarks), strict=True)
+        return [(Path(shape), Path(landmarks)) for shape, landmarks in pairs]
 
     def as_toml(self) -> str:
         """The file to keep with the results. Its paths start from their folder, so the project can move.
@@ -138,6 +153,13 @@ class BatchSettings:
             for name, value in values.items()
             if value is not None and value != ()
         )
+
+
+def check_running(seed: int, workers: int | None, scheduler: str | None) -> None:
+    if seed < 0 or (workers is not None and workers < 1):
+        raise SettingsError("seed cannot be below 0, nor workers below 1; raise it.")
+    if workers and scheduler:
+        raise SettingsError("a cluster has its own workers; leave out workers or the scheduler.")
 
 
 def absolute(path: PathLike, folder: Path) -> Path:
@@ -159,7 +181,14 @@ def relative(path: PathLike, folder: PathLike) -> str:
     return f"./{text}" if text.startswith("~") else text
 
 
-def _listed(paths: Any) -> Sequence[Any]:
+def with_relative_paths(text: str, folder: Path, inputs: Sequence[Path]) -> str:
+    """The text with the paths of some inputs, and of the folder itself, started from that folder."""
+    paths = "|".join(map(re.escape, sorted(map(str, (folder, *inputs)), key=len, reverse=True)))
+    return text and re.sub(paths, lambda path: relative(path[0], folder), text)
+
+
+def listed(paths: Any) -> Sequence[Any]:
+    """A list of them, if only one is given."""
     return paths if isinstance(paths, list | tuple) else [paths]
 
 
@@ -173,12 +202,12 @@ def _checked(values: dict[str, Any], folder: Path) -> dict[str, Any]:
 
     checked = {name: value for name, value in values.items() if value is not None}
     for name, value in checked.items():
-        if name == "targets":
-            checked[name] = tuple(path(name, each) for each in _listed(value))
+        if name in ("targets", *_MORE):
+            checked[name] = tuple(path(name, each) for each in listed(value))
         elif name == "curves":
-            checked[name] = tuple(map(str, _listed(value)))
+            checked[name] = tuple(map(str, listed(value)))
         elif name == "classes":
-            checked[name] = tuple(int(c) if str(c).isdecimal() else str(c) for c in _listed(value))
+            checked[name] = tuple(int(c) if str(c).isdecimal() else str(c) for c in listed(value))
         elif name in _PATHS:
             checked[name] = path(name, value)
         elif type(value) is not _TYPES[name][0]:

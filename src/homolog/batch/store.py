@@ -52,9 +52,13 @@ class Store:
     def drafts(self) -> Path:
         return self.folder / "drafts"
 
+    def find(self, recipe: object) -> Entry | None:
+        """The entry for `recipe`, if it has been made."""
+        return _read(self._place_of(recipe))
+
     def kept(self, recipe: object, make: Callable[[Path], Facts]) -> Entry:
         """The entry for `recipe`, a JSON value. If there is none, `make` fills an empty folder for it."""
-        final = self.folder / key_of([_version(), recipe])
+        final = self._place_of(recipe)
         if (entry := _read(final)) is not None:
             return entry
         if not self.drafts.is_dir():
@@ -80,6 +84,9 @@ class Store:
         if (entry := _read(final, fresh=True)) is None:
             raise FileError(f"{final}: cannot be written; check the disk.")
         return entry
+
+    def _place_of(self, recipe: object) -> Path:
+        return self.folder / key_of([_version(), recipe])
 
 
 def key_of(value: object) -> str:

@@ -151,8 +151,11 @@ def serve(threads: int) -> None:
 
 
 def _attempted(task: bytes) -> Any:
+    from homolog.compute import serial_blas
+
     try:
-        return pickle.loads(task)()
+        with serial_blas():  # its threads would round sums differently for each number of workers
+            return pickle.loads(task)()
     except HomologError as error:
         message = str(error)
     except Exception as error:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,17 @@ if TYPE_CHECKING:
     from homolog.batch.outcomes import BatchResult
 
 SOME_JOBS_FAILED = 1
+
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="How many jobs run at once. By default, one a core.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this dask.distributed cluster.")
+]
+KnownLandmarks = Annotated[
+    Path | None,
+    file_option("Landmarks that some specimens have, as in marks/{stem}.csv, to report the error."),
+]
 
 
 def batch(
@@ -36,6 +48,15 @@ def batch(
     ] = None,
     landmarks: Annotated[
         Path | None, file_option("For the landmarks job, the template's, to be placed.")
+    ] = None,
+    templates: Annotated[
+        list[Path] | None, file_option("One more template, for that job.", "--template", metavar="SHAPE")
+    ] = None,
+    template_landmarks: Annotated[list[Path] | None, file_option("The landmarks of each such.")] = None,
+    known_landmarks: KnownLandmarks = None,
+    estimate: Annotated[
+        bool | None,
+        typer.Option("--estimate/--no-estimate", help="Estimate the landmarks that a target lacks."),
     ] = None,
     slide: Annotated[
         bool | None, typer.Option("--slide/--no-slide", help="Slide semilandmarks to least bending energy.")
@@ -66,19 +87,18 @@ def batch(
     body_model: Annotated[Path | None, file_option("For the scan job, the body to fit.")] = None,
     prior: Annotated[Path | None, file_option("For the scan job, that body's pose prior.")] = None,
     preset: Annotated[str | None, typer.Option(metavar="NAME", help="As for wrap.")] = None,
-    mirror: Annotated[bool | None, typer.Option("--mirror/--no-mirror", help="As for match.")] = None,
+    mirror: Annotated[
+        bool | None, typer.Option("--mirror/--no-mirror", help="By default each target's side is found.")
+    ] = None,
+    same_size: Annotated[bool | None, typer.Option("--same-size", help="As for match.")] = None,
     cycles: Annotated[
         str | None,
         typer.Option(
             metavar="WHICH", help="The maps to check and mend by the others: weakest (default), all or none."
         ),
     ] = None,
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", help="How many jobs run at once. By default, one a core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the jobs on this dask.distributed cluster.")
-    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="As for match.")] = None,
     device: Device = None,
 ) -> None:
@@ -89,7 +109,7 @@ def batch(
     """
     options = {name: value for name, value in locals().items() if value is not None and name != "settings"}
     started = time.perf_counter()
-    logging.getLogger("distributed.client").disabled = True  # a lost cluster gets one line, not a traceback
+    silence_dask()
     with show_progress() as progress:
         from homolog.batch.run import run_batch
 
@@ -97,6 +117,26 @@ def batch(
     _tell(done, time.perf_counter() - started)
     if done.failed:
         raise typer.Exit(SOME_JOBS_FAILED)
+
+
+def silence_dask() -> None:
+    """A lost cluster gets one line, not a traceback."""
+    logging.getLogger("distributed.client").disabled = True
+
+
+def error_row(errors: Iterable[float | None]) -> dict[str, str]:
+    """The line on how far the landmarks are from known ones, if any specimen has those."""
+    known = [error for error in errors if error is not None]
+    text = (
+        f"{sum(known) / max(len(known), 1):.3g} on average, in the units of the {len(known)} with known ones"
+    )
+    return {"landmark error": text} if known else {}
+
+
+def tell_set_aside(folder: Path, files: Sequence[Path]) -> None:
+    if files:
+        place = folder / "earlier"
+        say(f"Files that were edited, in the way or out of date ({len(files)}) are kept in {place}.")
 
 
 def _tell(done: "BatchResult", seconds: float) -> None:
@@ -107,12 +147,9 @@ def _tell(done: "BatchResult", seconds: float) -> None:
         {
             "jobs": f"{len(done.outcomes)}" + f" ({done.reused} from an earlier run)" * bool(done.reused),
             **{status: str(count) for status, count in counts.items()},
+            **error_row(outcome.error for outcome in done.outcomes),
             "time": f"{seconds:.1f} s",
             "report": str(done.folder / "report.html"),
         }
     )
-    if done.set_aside:
-        say(
-            f"Files that were edited, in the way or out of date ({len(done.set_aside)}) "
-            f"are kept in {done.folder / 'earlier'}."
-        )
+    tell_set_aside(done.folder, done.set_aside)

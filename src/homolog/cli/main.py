@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from homolog.cli.atlas import atlas
 from homolog.cli.batch import batch
 from homolog.cli.console import complain
 from homolog.cli.demo import demo
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (match, refine, wrap, transfer, evaluate, view, batch, demo):
+for command in (match, refine, wrap, transfer, evaluate, view, batch, atlas, demo):
     app.command()(command)
 app.add_typer(scan, name="scan")
 

@@ -40,9 +40,8 @@ def carry_landmarks(
             f"{landmarks.shape.name}: the landmarks are on this shape, but the map starts from "
             f"{found.source.name}; use the map's inverse(), or that shape's landmarks."
         )
-    if slide and not (len(landmarks.curves) or len(landmarks.semilandmarks)):
-        origin = landmarks.form.path if landmarks.form else "landmarks"
-        raise SettingsError(f"{origin}: it marks no curve or semilandmark, so nothing can slide; name some.")
+    if slide:
+        check_sliding(landmarks)
     bridge, placed = Bridge.along(sharpened(found)), landmarks.placed
     on_source = Ground(found.source).closest(landmarks.points[placed])
     spots, matched = bridge(on_source)
@@ -55,6 +54,20 @@ def carry_landmarks(
     if slide and len(kept):
         points[kept] = _slid(landmarks, kept, spots, bridge.ground)
     return replace(landmarks, shape=found.target, points=points, confidence=confidence)
+
+
+def check_sliding(landmarks: LandmarkSet) -> None:
+    if not (len(landmarks.curves) or len(landmarks.semilandmarks)):
+        origin = landmarks.form.path if landmarks.form else "landmarks"
+        raise SettingsError(f"{origin}: it marks no curve or semilandmark, so nothing can slide; name some.")
+
+
+def slide_landmarks(reference: LandmarkSet, points: Floats, ground: Ground) -> Floats:
+    """Another shape's (k, 3) points for those landmarks, after sliding. One that either lacks stays."""
+    points, kept = points.copy(), np.flatnonzero(~np.isnan(points[:, 0] + reference.points[:, 0]))
+    if len(kept):
+        points[kept] = _slid(reference, kept, ground.closest(points[kept]), ground)
+    return points
 
 
 def with_roles(landmarks: LandmarkSet, *, semilandmarks: str = "", curves: Sequence[str] = ()) -> LandmarkSet:
