@@ -21,6 +21,7 @@ from homolog.report.batch_page import Row, write_page
 from homolog.report.upright import UPRIGHTS
 from homolog.report.viewing import view
 from homolog.transfer.ground import Ground
+from homolog.wrapping.assessment import assess_wrap
 
 SHEET = grid(41, 41)
 SAME = np.arange(41 * 41)
@@ -52,10 +53,24 @@ def test_a_map_that_swaps_the_sides_of_a_symmetric_body_is_doubtful():
 def test_a_failed_wrap_is_judged_even_beside_the_map_of_a_good_one():
     shape = creature(0, 800).shape
     good = trusted(shape, shape, np.arange(len(shape.vertices)))
-    for wrong in (shape.vertices * (1, 1, 0.2), shape.vertices + 5):
+    for wrong in (
+        shape.vertices * (1, 1, 0.2),
+        shape.vertices + 5,
+        shape.vertices + 0.025 * np.ptp(shape.vertices),
+    ):
         seen = view(good, wrapped=wrong)
         assert seen.scene.found.score < 0.5 and seen.scene.result.doubts
         assert np.array_equal(seen.scene.wrapped, wrong)
+
+
+def test_a_sound_wrap_passes_without_its_map_and_a_mirrored_one_is_seen_as_that():
+    shape = creature(1, 800).shape
+    scan = shape.with_vertices(shape.vertices @ rotation(2))
+    unknown = Correspondence.from_indices(shape, scan, np.full(len(shape.vertices), -1))
+    scene = view(unknown, wrapped=scan.vertices).scene
+    assert scene.found.score > 0.9 and scene.found.matched.mean() > 0.95 and not scene.found.mirrored
+    mirrored = assess_wrap(shape, shape.with_vertices(-shape.vertices), -shape.vertices)
+    assert mirrored.mirrored and mirrored.correspondence.score > 0.9
 
 
 def test_a_result_that_cannot_be_judged_shows_no_confidence():

@@ -9,12 +9,16 @@ from homolog.geometry.mesh import lengths
 from homolog.maps.correspondence import Correspondence, Direction
 from homolog.matching.initial import complete, facing_alike, fit_of_maps, invert, partial_fit
 from homolog.registration.deformation import FINE, MEDIUM, deform
-from homolog.registration.error import HALF_CONFIDENCE_ERROR, confidence_of, error_of, place_of
+from homolog.registration.error import confidence_of, error_of, place_of
 from homolog.registration.lifting import lower
 from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import NO_LANDMARKS, register
 from homolog.registration.result import Job
 from homolog.registration.search import Candidate
+
+# A map is doubtful if its points are this far from the smooth fit on average, as a share of √area,
+ROUGH = 0.08
+FAR, MOST_FAR = 0.2, 0.1  # or if this share of them is far from it.
 
 
 def assess(found: Correspondence) -> Correspondence:
@@ -43,9 +47,9 @@ def assess(found: Correspondence) -> Correspondence:
     forward = Direction(found.forward.spots, confidence_of(error_of(near.confidence) + off)).only(
         found.matched
     )
-    closeness = float(
-        confidence_of(np.minimum(off, 0.5)[found.matched].mean() * HALF_CONFIDENCE_ERROR / 0.08)
-    )
+    misses = off[found.matched]
+    roughness = max(np.minimum(misses, 0.5).mean() / ROUGH, np.mean(misses > FAR) / MOST_FAR)
+    closeness = float(1 / (1 + roughness**2))
     doubts = list(near.doubts)
     if closeness < 0.5:
         worst = place_of(found.source, int((off * found.matched * near.matched).argmax()))

@@ -68,8 +68,8 @@ def _measure(found: Correspondence, wrapped: Floats | None) -> Judged:
     shapes = found.source, found.target
     result = judged(assess(found) if wrapped is None else assess_wrap(*shapes, wrapped))
     # A symmetric body fits just as well with its sides swapped, which is many methods' commonest mistake.
-    if result.found.mirrored and not match(*shapes).mirrored:
-        return replace(result, doubts=(SWAPPED_SIDES, *result.doubts))
+    if result.found.mirrored and not result.doubts and not match(*shapes).mirrored:
+        return replace(result, doubts=(SWAPPED_SIDES,))
     return result
 
 
