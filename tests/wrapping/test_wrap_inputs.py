@@ -31,7 +31,7 @@ COUNT = len(START)
         ({"start": 0 * START}, "coincide"),
         ({"start": "missing.npy"}, "missing.npy: cannot be read"),
         ({"mask": [0, 1]}, "the mask has 2 values"),
-        ({"mask": np.full(COUNT, 3)}, "the mask holds 3"),
+        ({"mask": np.full(COUNT, 4)}, "the mask holds 4"),
         ({"mask": np.ones(COUNT, bool)}, "no vertex to fit"),
         ({"preset": "fast"}, "no preset 'fast'"),
         ({"preset": "published", "mask": np.zeros(COUNT)}, "no masks, landmarks"),

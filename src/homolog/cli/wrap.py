@@ -14,6 +14,20 @@ from homolog.cli.outputs import check_outputs
 if TYPE_CHECKING:
     from homolog.wrapping.result import Wrapped
 
+_MARKS = "names of groups or materials with commas between, a painted image, or a painted copy of the mesh"
+TemplateMask = Annotated[
+    str | None,
+    file_option(
+        f"What only follows its neighbours: {_MARKS}. Or a file with a number a vertex: 0 fits it, "
+        "1 frees it, 2 pins it, 3 keeps it rigid.",
+        metavar="NAMES|FILE",
+    ),
+]
+Rigid = Annotated[
+    str | None,
+    file_option("The parts that may only turn, move and scale, marked likewise.", metavar="NAMES|FILE"),
+]
+
 
 def wrap(
     template: Annotated[Path, typer.Argument(metavar="TEMPLATE", help="The mesh that is moved.")],
@@ -26,10 +40,12 @@ def wrap(
     start: Annotated[
         Path | None, file_option("The template's vertices posed like the scan, for no rig.")
     ] = None,
-    mask: Annotated[Path | None, file_option("A number a vertex: 0 fits it, 1 frees it, 2 pins it.")] = None,
+    mask: TemplateMask = None,
     scan_mask: Annotated[
-        Path | None, file_option("A number for each of the scan's vertices: 1 ignores it.")
+        str | None,
+        file_option("What to ignore of the scan, marked likewise or by a 1.", metavar="NAMES|FILE"),
     ] = None,
+    rigid: Rigid = None,
     landmarks: Landmarks = None,
     mirror: Mirror = None,
     same_size: SameSize = False,
@@ -62,7 +78,15 @@ def wrap(
         check_outputs(
             output,
             map_file,
-            inputs=[template, scan, weights, bones, start, mask, scan_mask, rest, *(landmarks or ())],
+            inputs=[
+                template,
+                scan,
+                weights,
+                bones,
+                start,
+                rest,
+                *as_paths(mask, scan_mask, rigid, *(landmarks or ())),
+            ],
         )
         format_of(output)
         if map_file:
@@ -76,6 +100,7 @@ def wrap(
             bones=bones,
             mask=mask,
             scan_mask=scan_mask,
+            rigid=rigid,
             landmarks=known,
             mirror=mirror,
             same_size=same_size,
@@ -96,6 +121,11 @@ def wrap(
         raise typer.Exit(1)
     if wrapped.correspondence.doubtful:
         say(f"This fit is doubtful. {' '.join(wrapped.correspondence.doubts)}")
+
+
+def as_paths(*options: str | Path | None) -> list[Path]:
+    """The options that are given, as the files that they may name."""
+    return [Path(option) for option in options if option]
 
 
 def fit_summary(wrapped: "Wrapped") -> dict[str, str]:

@@ -8,25 +8,22 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from homolog.arrays import Floats, Indices
+from homolog.arrays import Floats, Indices, Mask
 from homolog.errors import SettingsError, ShapeError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
 from homolog.io.rigs import read_bones, read_positions
 from homolog.tables import read_numbers
+from homolog.wrapping.marking import marked_vertices
 
 Given: TypeAlias = ArrayLike | PathLike
 
-FITTED, FREE, PINNED = 0, 1, 2  # the values of a mask
+FITTED, FREE, PINNED, RIGID = 0, 1, 2, 3  # the values of a mask
 SUM_TOLERANCE = 0.02  # weights stored as bytes or with two decimals miss one by up to this much
 
 
 def checked_template(template: Shape) -> Shape:
-    if not isinstance(template, Shape):
-        raise ShapeError(
-            f"the template is a {type(template).__name__}; give a Shape, as `homolog.load` returns."
-        )
-    if template.is_cloud:
+    if _checked_shape(template, "template").is_cloud:
         raise ShapeError(f"{template.name}: a template needs faces; give a mesh, or use match for a cloud.")
     return template
 
@@ -63,22 +60,55 @@ def checked_start(template: Shape, start: Given | Shape) -> Floats:
     return points
 
 
+def checked_masks(template: Shape, mask: Given | None, rigid: Given | None = None) -> tuple[Indices, Mask]:
+    """(n,) `FITTED`, `FREE` or `PINNED` for each of the template's vertices, and (n,) which are rigid."""
+    remedy = "give each vertex 0 to fit it, 1 to free it, 2 to pin it or 3 to keep it rigid."
+    states, name = _mask(template, mask, "mask", RIGID, remedy)
+    parts = _mask(template, rigid, "rigid", 1, "give each vertex 1 if it is rigid, and 0 if not.")[0] == 1
+    if (both := np.flatnonzero(parts & (states == PINNED))).size:
+        raise SettingsError(
+            f"{name}: vertex {both[0]} (counting from 0) is pinned and also rigid; choose one."
+        )
+    if not np.isin(states, (FITTED, RIGID)).any():
+        raise SettingsError(f"{name}: the mask leaves no vertex to fit; {remedy}")
+    return np.where(states == RIGID, FITTED, states), parts | (states == RIGID)
+
+
 def checked_mask(template: Shape, mask: Given | None) -> Indices:
     """(n,) `FITTED`, `FREE` or `PINNED` for each of the template's vertices."""
-    count = len(template.vertices)
-    if mask is None:
-        return np.full(count, FITTED)
-    values, name = _read(mask, "mask", read_numbers)
-    remedy = "give each vertex 0 to fit it, 1 to free it or 2 to pin it."
+    return checked_masks(template, mask)[0]
+
+
+def checked_scan_mask(scan: Shape, mask: Given) -> Mask:
+    """(m,) which of the scan's vertices are ignored."""
+    remedy = "give each vertex 1 to ignore it, or 0 to use it."
+    values, name = _mask(_checked_shape(scan, "scan"), mask, "scan_mask", 1, remedy)
+    if values.all():
+        raise SettingsError(f"{name}: the mask leaves nothing of {scan.name}; {remedy}")
+    return values == 1
+
+
+def _mask(shape: Shape, given: Given | None, kind: str, most: int, remedy: str) -> tuple[Indices, str]:
+    """(n,) whole numbers up to `most`, and what to call them. What is named or painted has a 1."""
+    count = len(shape.vertices)
+    if given is None:
+        return np.zeros(count, np.int64), kind
+    if (marked := marked_vertices(shape, given)) is not None:
+        return marked.astype(np.int64), str(given)
+    values, name = _read(given, kind, read_numbers)
     if values.shape not in ((count,), (count, 1), (1, count)):
         raise SettingsError(
-            f"{name}: the mask has {values.size} values, but {template.name} has {count} vertices; {remedy}"
+            f"{name}: the mask has {values.size} values, but {shape.name} has {count} vertices; {remedy}"
         )
-    if (odd := values[~np.isin(values, (FITTED, FREE, PINNED))]).size:
+    if (odd := values[~np.isin(values, range(most + 1))]).size:
         raise SettingsError(f"{name}: the mask holds {odd[0]:g}; {remedy}")
-    if not (values == FITTED).any():
-        raise SettingsError(f"{name}: the mask leaves no vertex to fit; {remedy}")
-    return values.ravel().astype(np.int64)
+    return values.ravel().astype(np.int64), name
+
+
+def _checked_shape(shape: Shape, role: str) -> Shape:
+    if not isinstance(shape, Shape):
+        raise ShapeError(f"the {role} is a {type(shape).__name__}; give a Shape, as `homolog.load` returns.")
+    return shape
 
 
 def _read(given: Given, kind: str, reader: Callable[[PathLike], Floats]) -> tuple[Floats, str]:

@@ -7,7 +7,8 @@ from homolog.compute import Progress, choose_device, serial_blas
 from homolog.errors import SettingsError
 from homolog.geometry.alignment import size_of
 from homolog.geometry.shape import Shape
-from homolog.io.landmarks import Landmarks, read_landmarks
+from homolog.io.landmarks import Landmarks
+from homolog.io.landmarks.ties import read_ties
 from homolog.registration.pair import Pair
 from homolog.registration.register import NO_LANDMARKS, register
 from homolog.registration.sliding.signals import Signals
@@ -15,15 +16,17 @@ from homolog.wrapping.assessment import as_wrapped
 from homolog.wrapping.carrying import lift_points
 from homolog.wrapping.fitting import fine_fit, place_on_scan
 from homolog.wrapping.inputs import (
-    FITTED,
+    PINNED,
     Given,
-    checked_mask,
+    checked_masks,
     checked_rig,
+    checked_scan_mask,
     checked_start,
     checked_stiffness,
     checked_template,
 )
 from homolog.wrapping.job import Wrapper
+from homolog.wrapping.last_steps import with_last_steps
 from homolog.wrapping.result import Wrapped
 from homolog.wrapping.settings import Recipe, recipe_of
 from homolog.wrapping.skinning import skinned
@@ -38,6 +41,7 @@ def wrap(
     bones: Given | None = None,
     mask: Given | None = None,
     scan_mask: Given | None = None,
+    rigid: Given | None = None,
     landmarks: Landmarks | None = None,
     mirror: bool | None = None,
     same_size: bool = False,
@@ -56,9 +60,13 @@ def wrap(
     Args:
         start: (n, 3) the template's vertices, posed roughly like the scan.
         weights, bones: (n, b) skinning weights, and (b, 4, 4) matrices from this pose to the scan's.
-        mask: (n,) 0 to fit a vertex, 1 to let it only follow its neighbours, 2 to pin it at its start.
-        scan_mask: (m,) 1 for each of the scan's vertices that is to be ignored.
-        landmarks: (k, 2) pairs of a template vertex and a scan vertex, or their file or files.
+        mask: (n,) 0 to fit a vertex, 1 to let it only follow its neighbours, 2 to pin it at its start,
+            3 to keep it rigid. Or what is to follow: names of groups or materials, a painted image, or a
+            copy of the mesh with painted vertices.
+        scan_mask: (m,) 1 for each of the scan's vertices that is to be ignored; or names or paint, likewise.
+        rigid: (n,) 1 for each vertex of a part that may only turn, move and scale; or names or paint.
+        landmarks: (k, 2) pairs of a template vertex and a scan vertex, or their file or files. They are met
+            exactly, and a position may lie inside a face.
         mirror, same_size: as for `match`. A start or a rig is taken to be unmirrored unless `mirror` is True.
         stiffness: from 0, the closest fit, to 1, nearly rigid. Detail narrower than this share of the
             template's size keeps the template's shape.
@@ -69,22 +77,22 @@ def wrap(
     """
     checked_template(template)
     recipe, device, report = recipe_of(preset), choose_device(device), progress or (lambda stage: None)
-    if recipe is not None and (mask is not None or landmarks is not None or stiffness):
+    if recipe is not None and (stiffness or any(each is not None for each in (mask, rigid, landmarks))):
         raise SettingsError(
             "the published recipe has no masks, landmarks or stiffness; leave them out, or the preset."
         )
     if recipe is None and rest is not None:
         raise SettingsError("only the published recipe has rest edges; give a preset, or leave rest out.")
-    posed, states = _posed(template, start, weights, bones), checked_mask(template, mask)
+    posed, (states, parts) = _posed(template, start, weights, bones), checked_masks(template, mask, rigid)
     wrapper = Wrapper(template, states, mirror, same_size, checked_stiffness(stiffness), seed, report)
-    ignored = None if scan_mask is None else checked_mask(scan, scan_mask) != FITTED
+    ignored = None if scan_mask is None else checked_scan_mask(scan, scan_mask)
     report("preparing")
     with serial_blas():
         pair = wrapper.pair(scan, ignored)
         if recipe is None:
-            return wrapper.wrap(
-                pair, posed, NO_LANDMARKS if landmarks is None else read_landmarks(landmarks, template, scan)
-            )
+            ties = None if landmarks is None else read_ties(landmarks, template, scan)
+            wrapped = wrapper.wrap(pair, posed, NO_LANDMARKS if ties is None else ties.pairs)
+            return with_last_steps(wrapped, pair, pinned=states == PINNED, rigid=parts, ties=ties)
     return _by_recipe(
         wrapper, pair, posed, None if rest is None else checked_start(template, rest), recipe, device
     )

@@ -29,11 +29,16 @@ def read_landmarks(landmarks: Landmarks, source: Shape, target: Shape) -> Indice
     Two files are paired by name if both have names, and otherwise by order. A position becomes the
     nearest corner of the nearest face, or a cloud's nearest point.
     """
-    on_source, on_target = _marks(landmarks, source, target)
-    rows = _partners(on_source, on_target)
+    on_source, on_target, rows = paired_marks(landmarks, source, target)
     return np.column_stack(
         [vertices_of(on_source, rows[:, 0], source), vertices_of(on_target, rows[:, 1], target)]
     )
+
+
+def paired_marks(landmarks: Landmarks, source: Shape, target: Shape) -> tuple[Marks, Marks, Indices]:
+    """Each shape's landmarks as they were given, and the (k, 2) rows of the two that belong together."""
+    on_source, on_target = _marks(landmarks, source, target)
+    return on_source, on_target, _partners(on_source, on_target)
 
 
 def _marks(landmarks: Landmarks, source: Shape, target: Shape) -> tuple[Marks, Marks]:
