@@ -23,6 +23,7 @@ nav:
       - refining.md
       - maps.md
       - wrapping.md
+      - tracking.md
       - scans.md
       - transferring.md
       - viewing.md

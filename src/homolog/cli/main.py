@@ -15,6 +15,7 @@ from homolog.cli.evaluate import evaluate
 from homolog.cli.match import match
 from homolog.cli.refine import refine
 from homolog.cli.scan import scan
+from homolog.cli.track import track
 from homolog.cli.transfer import transfer
 from homolog.cli.view import view
 from homolog.cli.wrap import wrap
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (match, refine, wrap, transfer, evaluate, view, batch, atlas, demo):
+for command in (match, refine, wrap, track, transfer, evaluate, view, batch, atlas, demo):
     app.command()(command)
 app.add_typer(scan, name="scan")
 
