@@ -140,25 +140,25 @@ def test_the_command_writes_a_page_or_a_still_under_the_names_that_the_page_show
         ball.with_vertices(ball.vertices * (0.5, 1, 0.4) + (ball.vertices[:, 1:2] > 0.5) * (0.5, 0, 0)),
         "a.ply",
     )
-    Correspondence.from_indices(ball, ball, np.arange(162)).save("map.txt")
+    trusted(homolog.load("a.ply"), homolog.load("a.ply"), np.arange(162)).save("map.npz")
     assert main(["view", "a.ply", "a.ply", "a.ply", "--show", "gap", "-o", "page.html"]) == 0
     assert "three.js authors" in (tmp_path / "page.html").read_text(encoding="utf-8")
     fronts = []
     for up in ("Y", "-y"):
         assert (
-            main(["view", "map.txt", "a.ply", "a.ply", "--show", "colours", "--up", up, "-o", "a.png"]) == 0
+            main(["view", "map.npz", "a.ply", "a.ply", "--show", "colours", "--up", up, "-o", "a.png"]) == 0
         )
         left, right = np.hsplit(np.asarray(Image.open("a.png").convert("RGB"), int)[:540], 2)
         assert left.std() > 30 and np.abs(left - right).mean() < 0.5
         fronts.append(np.ptp(left, axis=2) > 12)
     assert (fronts[0] != fronts[1][::-1]).mean() < 0.01 < (fronts[0] != fronts[1]).mean()
     for words, remedy in {
-        "map.txt a.ply a.ply -o page.doc": "change the suffix",
-        "map.txt a.ply a.ply": "or --live",
-        "map.txt a.ply -o page.html": "give SOURCE and TARGET",
-        "map.txt a.ply a.ply --up north -o page.html": "choose from",
-        "map.txt a.ply a.ply --show gap -o page.html": "choose from colors, checker",
-        "map.txt a.ply a.ply --port 80 -o page.html": "leave it out",
+        "map.npz a.ply a.ply -o page.doc": "change the suffix",
+        "map.npz a.ply a.ply": "or --live",
+        "map.npz a.ply -o page.html": "give SOURCE and TARGET",
+        "map.npz a.ply a.ply --up north -o page.html": "choose from",
+        "map.npz a.ply a.ply --show gap -o page.html": "choose from colors, checker",
+        "map.npz a.ply a.ply --port 80 -o page.html": "leave it out",
         "a.ply a.ply a.ply --live": "also an input",
         ". --live": "finished batch",
     }.items():

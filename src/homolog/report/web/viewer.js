@@ -116,8 +116,11 @@ class Viewer {
   #find(side, vertex) {
     const { attributes, picker } = this.sides[side];
     const normal = new THREE.Vector3().fromArray(attributes.lighting.array, 4 * vertex);
-    this.controls.face(normal);
-    if (picker.hides(picker.point(vertex), this.stage.cameras[side].position)) this.controls.face(normal.negate());
+    // In a fold, or where a cloud's normal points inwards, another direction may give a clear view.
+    const others = Array.from({ length: 27 }, (_, i) => new THREE.Vector3(...[1, 3, 9].map((n) => (Math.floor(i / n) % 3) - 1)));
+    const ways = [normal, ...others.filter((way) => way.length()).sort((a, b) => a.angleTo(normal) - b.angleTo(normal))];
+    const point = picker.point(vertex);
+    this.controls.face(ways.find((way) => !picker.hides(point, way.clone().setLength(5))) ?? normal);
     this.#pointed = { side, vertex };
   }
 
