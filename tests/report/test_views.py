@@ -18,6 +18,9 @@ from homolog.geometry.shape import Shape
 from homolog.maps.correspondence import Correspondence
 from homolog.report import measures
 from homolog.report.batch_page import Row, write_page
+from homolog.report.judgement import Judged
+from homolog.report.layers import gap_layer
+from homolog.report.scene import Scene
 from homolog.report.upright import UPRIGHTS
 from homolog.report.viewing import view
 from homolog.transfer.ground import Ground
@@ -110,7 +113,7 @@ def test_the_largest_gaps_are_the_darkest_and_a_clouds_spacing_is_no_gap():
     cloud = Shape(np.random.default_rng(0).uniform(0, 1, (900, 3)) * (1, 1, 0))
     lifted = SHEET.vertices + np.outer(SHEET.vertices[:, 0] > 0.8, (0, 0, 0.5))
     partners = np.where(lifted[:, 2] > 0, -1, KDTree(cloud.vertices).query(lifted)[1])
-    gap = view(trusted(SHEET, cloud, partners), wrapped=lifted, show="Gap").layers["gap"]
+    gap = gap_layer(Scene.of(Judged(trusted(SHEET, cloud, partners), lifted)))
     assert np.quantile(np.abs(gap.scale.values[0] - lifted[:, 2]), 0.98) < 1e-3
     assert np.allclose(gap.colors[0][lifted[:, 2] > 0], gap.scale.ramp(np.array(1.0))) and not gap.blank
     assert gap.scale.labels == ("touching: 0", "≥ 0.009 scan units: apart")
@@ -141,7 +144,7 @@ def test_the_command_writes_a_page_or_a_still_under_the_names_that_the_page_show
         "a.ply",
     )
     trusted(homolog.load("a.ply"), homolog.load("a.ply"), np.arange(162)).save("map.npz")
-    assert main(["view", "a.ply", "a.ply", "a.ply", "--show", "gap", "-o", "page.html"]) == 0
+    assert main(["view", "a.ply", "a.ply", "a.ply", "--show", "Gap", "-o", "page.html"]) == 0
     assert "three.js authors" in (tmp_path / "page.html").read_text(encoding="utf-8")
     fronts = []
     for up in ("Y", "-y"):
