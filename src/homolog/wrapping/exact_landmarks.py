@@ -38,13 +38,15 @@ def without_spikes(
 def with_landmarks_met(placing: Placing, membrane: Membrane, ties: Ties, fixed: Mask) -> Placing:
     """The smoothest local displacement that meets the ties. Those on (n_file,) `fixed` vertices are not."""
     movable = ~membrane.to_nodes(fixed)
-    ties = ties.only(ties.spots.sample(1.0 * membrane.to_file(movable)) > 0.5)
-    if not len(ties.places):
+    misses, placed = ties.misses(placing.vertices)
+    tied = np.flatnonzero(placed & (ties.spots.sample(1.0 * membrane.to_file(movable)) > 0.5))
+    if not len(tied):
         return placing
-    corners = np.minimum(membrane.nodes[ties.spots.corners], len(movable) - 1).ravel()
+    spots = ties.spots[tied]
+    corners = np.minimum(membrane.nodes[spots.corners], len(movable) - 1).ravel()
     sampling = sparse.csr_array(
-        (ties.spots.weights.ravel(), (np.arange(len(corners)) // 3, corners)),
-        (len(ties.places), len(movable)),
+        (spots.weights.ravel(), (np.arange(len(corners)) // 3, corners)),
+        (len(tied), len(movable)),
     )
 
     def close(placing: Placing, reaches: Floats, steps: int, *, set_down: bool) -> Placing:
@@ -54,11 +56,11 @@ def with_landmarks_met(placing: Placing, membrane: Membrane, ties: Ties, fixed: 
         system, shifts = factorize(bending + weight * (rows.T @ rows)), np.zeros((len(movable), 3))
         for step in range(steps):
             share = 1 / max(steps - 2 - step, 1)
-            shifts[free] = system.solve(share * weight * (rows.T @ ties.misses(placing.vertices)))
+            shifts[free] = system.solve(share * weight * (rows.T @ ties.misses(placing.vertices)[0][tied]))
             placing = placing.shift(membrane.to_file(shifts), set_down=set_down)
         return placing
 
     size = size_of(placing.vertices[membrane.vertices], membrane.mesh)
-    misses = np.repeat(lengths(ties.misses(placing.vertices)), 3) / size
-    placing = close(placing, membrane.reaches(corners, misses), SLIDES, set_down=True)
+    reaches = membrane.reaches(corners, np.repeat(lengths(misses[tied]), 3) / size)
+    placing = close(placing, reaches, SLIDES, set_down=True)
     return close(placing, LAST_REACH * membrane.spacing[corners], 2, set_down=False)

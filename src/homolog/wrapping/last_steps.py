@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from homolog.arrays import Mask
 from homolog.io.landmarks.ties import Ties
 from homolog.registration.hierarchy import MIRROR
@@ -27,8 +25,7 @@ def with_last_steps(
     membrane, placing = Membrane.of(template.clean), Placing.of(wrapped.vertices, found, pair.target.surface)
     rest = template.shape.vertices * (MIRROR if wrapped.mirrored else 1)
     if ties is not None:
-        disputed = found.settings.get("disputed_landmarks", [])
-        ties = ties.only(np.array([each not in disputed for each in ties.pairs.tolist()], bool))
+        ties = ties.without(found.settings.get("disputed_landmarks", []))
         placing = without_spikes(placing, membrane, rest, ties.pairs[:, 0], pinned)
         placing = with_landmarks_met(placing, membrane, ties, pinned)
     if rigid.any():

@@ -38,7 +38,7 @@ def read_landmarks(landmarks: Landmarks, source: Shape, target: Shape) -> Indice
 def paired_marks(landmarks: Landmarks, source: Shape, target: Shape) -> tuple[Marks, Marks, Indices]:
     """Each shape's landmarks as they were given, and the (k, 2) rows of the two that belong together."""
     on_source, on_target = _marks(landmarks, source, target)
-    return on_source, on_target, _partners(on_source, on_target)
+    return on_source, on_target, paired_rows(on_source, on_target)
 
 
 def _marks(landmarks: Landmarks, source: Shape, target: Shape) -> tuple[Marks, Marks]:
@@ -58,7 +58,7 @@ def _marks(landmarks: Landmarks, source: Shape, target: Shape) -> tuple[Marks, M
     return Marks("landmarks", pairs[:, :1]), Marks("landmarks", pairs[:, 1:])
 
 
-def _partners(first: Marks, second: Marks) -> Indices:
+def paired_rows(first: Marks, second: Marks) -> Indices:
     """(k, 2) rows that belong together, in the first's order. What neither has placed is left out."""
     keys = _keys(first, second)
     rows = [_placed(marks, own) for marks, own in zip((first, second), keys, strict=True)]
