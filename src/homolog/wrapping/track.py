@@ -23,6 +23,7 @@ from homolog.wrapping.inputs import (
 from homolog.wrapping.job import Wrapper
 from homolog.wrapping.last_steps import with_last_steps
 from homolog.wrapping.result import Wrapped
+from homolog.wrapping.stillness import held_still
 
 LEAST_SCORE = 0.1  # a frame with less confidence would mislead the next, even if no measure shows a failure
 
@@ -56,6 +57,7 @@ class Tracker:
         options = mirror, same_size, checked_stiffness(stiffness), seed
         self._wrapper = Wrapper(template, states, *options, report)
         self._last: Floats | None = None if start is None else checked_start(template, start)
+        self._has_begun = False
         arrays = (each for each in (states, self._rigid, self._last) if each is not None)
         self.settings = [*options, *(hashlib.sha256(each.tobytes()).hexdigest() for each in arrays)]
 
@@ -64,6 +66,8 @@ class Tracker:
         with serial_blas():
             pair = self._wrapper.pair(load(scan) if isinstance(scan, str | os.PathLike) else scan)
             wrapped = self._wrapper.wrap(pair, self._last)
+            if self._last is not None and self._has_begun and not wrapped.failure:
+                wrapped = held_still(wrapped, pair, self._last)
             wrapped = with_last_steps(wrapped, pair, pinned=self._wrapper.states == PINNED, rigid=self._rigid)
         if is_good_start(wrapped):
             self.resume(wrapped.vertices, mirrored=wrapped.mirrored)
@@ -71,7 +75,7 @@ class Tracker:
 
     def resume(self, vertices: Floats, *, mirrored: bool) -> None:
         """Start the next frame from the (n, 3) vertices of a good one, and on its side."""
-        self._last = vertices.copy()
+        self._last, self._has_begun = vertices.copy(), True
         if mirrored and not self._wrapper.mirror:
             self._wrapper = replace(self._wrapper, mirror=True)
 
