@@ -16,6 +16,8 @@ nav:
   - How to choose: choosing.md
   - Guides:
       - Retexture a scan: guides/retexture.md
+      - guides/wrap-a-head.md
+      - guides/track-a-sequence.md
       - guides/landmark-a-collection.md
       - guides/refine.md
   - Using Homolog:

@@ -169,7 +169,8 @@ def test_evaluate_measures_a_wrapped_shape(run):
         assert [measures[key] for key in ("material_error", "chamfer", "normal_cosine")] == [0.125, 0.25, 1]
 
 
-def test_the_demo_reports_the_true_errors_of_the_files_it_writes(run):
+def test_the_demo_reports_the_true_errors_of_the_files_it_writes(run, monkeypatch):
+    monkeypatch.setattr("homolog.report.demo.HEAD_VERTICES", 3000)
     printed = run("demo")
     assert {path.name for path in Path("homolog-demo").iterdir()} == {*FILES, RECORD}
     files = (
@@ -182,6 +183,7 @@ def test_the_demo_reports_the_true_errors_of_the_files_it_writes(run):
     error = json.loads(run(f"evaluate {files} --truth homolog-demo/places.npy --json"))["material_error"]
     assert f"true error {1000 * error:.2f} mm" in printed
     assert error < 0.003
+    assert float(printed.split("true error")[3].split()[0]) < 3
     assert np.ptp(np.asarray(Image.open("homolog-demo/demo.png"))[..., :3], axis=2).max() > 128
 
 

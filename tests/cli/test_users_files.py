@@ -26,6 +26,7 @@ def quick_demo(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("homolog.report.demo.matching_scene", scene)
     monkeypatch.setattr("homolog.report.demo.wrapping_scene", scene)
+    monkeypatch.setattr("homolog.report.demo.head_scene", scene)
     monkeypatch.setattr("homolog.report.pictures.sheet", list)
     monkeypatch.setattr("homolog.report.figures.save_figure", lambda figure, path: None)
     return lambda line: main(["demo", *line.split()])

@@ -79,6 +79,7 @@ def desk(everyday_files, remembered_match, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(everyday_files, tmp_path / "desk"))
     monkeypatch.setattr("homolog.report.demo.specimen", small(specimen))
     monkeypatch.setattr("homolog.report.demo.garment", small(garment))
+    monkeypatch.setattr("homolog.report.demo.HEAD_VERTICES", 2000)
     monkeypatch.setattr("homolog.generated.figures.specimen", small(specimen))
     monkeypatch.setitem(vars(homolog), "match", remembered_match)
     monkeypatch.setattr("homolog.scans.anny_body.anny_body", lambda: manual_files.BODY)

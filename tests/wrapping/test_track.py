@@ -1,5 +1,7 @@
 import csv
 import gc
+import re
+import runpy
 import weakref
 from dataclasses import replace
 from functools import cache
@@ -24,6 +26,7 @@ from homolog.wrapping.job import Wrapper
 from homolog.wrapping.track import Tracker
 
 CASE = task(vertices=600)
+EXAMPLES = Path(__file__).parents[2] / "examples"
 NUMBERS = (1, 2, 10)
 
 
@@ -83,6 +86,13 @@ def test_a_sequence_is_followed_there_and_back_without_keeping_its_scans():
     assert max(errors) < 0.01 and errors[-1] < errors[0] + 0.001
     gc.collect()
     assert not any(each() for each in alive)
+
+
+def test_a_subject_that_stands_still_does_not_jitter_under_noise():
+    noise = np.random.default_rng(0).normal(0, 5e-5, (2, *CASE.scan.vertices.shape))
+    scans = [CASE.scan.with_vertices(CASE.scan.vertices + each) for each in noise]
+    first, second = (each.vertices for each in homolog.track(CASE.template, scans, start=CASE.truth))
+    assert np.median(misses(first, second)) < 1e-9 and misses(first, second).mean() < 3e-4
 
 
 def test_python_reads_a_folder_and_can_go_on_after_a_bad_file(take):
@@ -197,3 +207,9 @@ def test_an_animation_is_valid_and_keeps_the_look_of_its_template(tmp_path, writ
         assert np.allclose(back.uv, template.uv, atol=1e-6)
         assert back.materials[0].texture == template.materials[0].texture
     assert not validator_errors(path)
+
+
+def test_the_guides_example_runs(tmp_path, capsys):
+    runpy.run_path(EXAMPLES / "track_sequence.py")["main"](tmp_path, vertices=2000, frames=2)
+    assert max(map(float, re.findall(r"([\d.]+) mm", capsys.readouterr().out))) < 3
+    assert len([*tmp_path.glob("meshes/*.obj")]) == 2

@@ -1,3 +1,6 @@
+import json
+import re
+import runpy
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from homolog.errors import HomologError
 from homolog.geometry.alignment import fit_similarity
 from homolog.geometry.mesh import Mesh
 from homolog.geometry.shape import Material
+from homolog.io.landmarks.ties import read_ties
 from homolog.wrapping.inputs import checked_masks, checked_scan_mask
 
 CASE = task(vertices=900)
@@ -168,6 +172,46 @@ def test_landmarks_at_vertices_are_met_on_a_cloud_too():
     assert misses(fit.vertices[rows], cloud.vertices[[*partners]]).max() < 1e-7
 
 
+def write_curves(path, curves):
+    markups = [
+        {
+            "type": "Curve",
+            "coordinateSystem": "LPS",
+            "controlPoints": [{"label": f"{name}-{i}", "position": list(p)} for i, p in enumerate(points, 1)],
+        }
+        for name, points in curves.items()
+    ]
+    Path(path).write_text(json.dumps({"markups": markups}))
+
+
+def test_a_curve_ends_anywhere_along_the_partner_of_its_name():
+    def arc(height, reach):
+        rows = np.flatnonzero(
+            (np.abs(HEIGHT - height) < 0.012) & (POINTS[:, 2] > 0) & (np.abs(POINTS[:, 0]) < reach)
+        )
+        return rows[np.argsort(POINTS[rows, 0])]
+
+    usual, ours = free_fit().vertices, {"hem": arc(0.3, 0.1), "belt": arc(0.6, 0.08)}
+    write_curves("ours.mrk.json", {name: POINTS[rows] for name, rows in ours.items()})
+    theirs = {"Belt": usual[arc(0.6, 0.13)[::-1]], "hem": usual[arc(0.3, 0.18)]}
+    write_curves(
+        "theirs.mrk.json", {name: points + np.array([0, 0.015, 0]) for name, points in theirs.items()}
+    )
+    files = ["ours.mrk.json", "theirs.mrk.json"]
+    fit, ties = (
+        homolog.wrap(DRESS, CASE.scan, start=posed(CASE), landmarks=files),
+        read_ties(files, DRESS, CASE.scan),
+    )
+    before, after = (np.linalg.norm(ties.misses(each)[0], axis=1) for each in (usual, fit.vertices))
+    assert after.max() < 1e-4 < 0.005 < before.mean()
+    shifts = (fit.vertices - usual)[np.concatenate([*ours.values()])]
+    assert shifts[:, 1].mean() > 0.008 and np.linalg.norm(shifts, axis=1).max() < 0.02
+
+    write_curves("theirs.mrk.json", {"cuff": theirs["Belt"], "hem": theirs["hem"]})
+    with pytest.raises(HomologError, match="name them alike"):
+        homolog.wrap(DRESS, CASE.scan, landmarks=files)
+
+
 def test_stiffness_runs_from_the_closest_fit_to_nearly_rigid():
     middle = command("--start start.npy --stiffness 0.05")
     stiff = homolog.wrap(plain(DRESS), CASE.scan, start=posed(CASE), stiffness=1).vertices
@@ -186,3 +230,11 @@ def test_what_the_scan_mask_marks_draws_nothing():
     masked = command("--start start.npy --scan-mask lump.ply --same-size", scan)
     drawn = homolog.wrap(DRESS, scan, start=posed(CASE)).vertices
     assert gaps(masked[under]).mean() < 0.6 * gaps(drawn[under]).mean()
+
+
+def test_the_guides_example_runs(tmp_path, capsys):
+    runpy.run_path(Path(__file__).parents[2] / "examples" / "wrap_head.py")["main"](tmp_path, vertices=2000)
+    assert float(re.findall(r"([\d.]+) mm", capsys.readouterr().out)[0]) < 4
+    head, wrapped = homolog.load("head.obj"), homolog.load("wrapped.obj")
+    eye = checked_masks(head, "eyes")[0].astype(bool) & (head.vertices[:, 0] > 0)
+    assert unlikeness(head.vertices[eye], wrapped.vertices[eye]) < 1e-3

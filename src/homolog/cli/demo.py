@@ -18,6 +18,7 @@ FOLDER = "homolog-demo"
 FILES = (
     *("source.ply", "target.ply", "truth.txt", "map.npz"),
     *("template.ply", "scan.ply", "weights.npy", "bones.npy", "places.npy", "wrapped.ply"),
+    *("head.ply", "head_scan.ply", "head_wrapped.ply"),
     "demo.png",
 )
 RECORD = ".homolog-demo.json"  # the digests by which a later demo knows the files that it may replace
@@ -40,17 +41,19 @@ def demo(
     usual = (Path(FOLDER if number == 1 else f"{FOLDER}-{number}") for number in count(1))
     folder = folder or next(place for place in usual if not _users_files(place))
     with _claim(folder), show_progress() as progress:
-        from homolog.report.demo import matching_scene, wrapping_scene
+        from homolog.report.demo import head_scene, matching_scene, wrapping_scene
         from homolog.report.figures import save_figure
         from homolog.report.pictures import sheet
 
         matching = matching_scene(folder, seed=seed, device=device, progress=progress)
         wrapping = wrapping_scene(folder, seed=seed, device=device, progress=progress)
-        save_figure(sheet([matching.panels, wrapping.panels]), folder / "demo.png")
+        head = head_scene(folder, seed=seed, device=device, progress=progress)
+        save_figure(sheet([matching.panels, wrapping.panels, head.panels]), folder / "demo.png")
     say_table(
         {
             "match": f"true error {matching.error:.2f} (mean geodesic × 100) in {matching.seconds:.1f} s",
             "wrap": f"true error {wrapping.error:.2f} mm in {wrapping.seconds:.1f} s",
+            "head": f"true error {head.error:.2f} mm in {head.seconds:.1f} s",
             "picture": str(folder / "demo.png"),
         }
     )

@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from homolog.arrays import Floats, Indices
 from homolog.files import write_whole
 from homolog.generated.coat import coat
 from homolog.generated.figures import specimen, true_map
 from homolog.generated.garment import garment
+from homolog.generated.head import HeadPart, head_scan, head_template
+from homolog.generated.head_files import MATERIALS, upright
 from homolog.generated.kinds import CREATURE, RUNNING, WAVING
-from homolog.geometry.mesh import lengths
+from homolog.geometry.mesh import Mesh, lengths
 from homolog.geometry.shape import Shape
 from homolog.io.shapes import load, save
 from homolog.maps.correspondence import Correspondence
@@ -22,6 +25,7 @@ from homolog.report.pictures import Panel, heat, portrait
 from homolog.wrapping.wrap import wrap
 
 CLAY = (0.86, 0.85, 0.83)
+HEAD_VERTICES = 8000
 HEAT_LIMIT = 10  # the error drawn darkest, in each scene's own unit
 
 
@@ -107,6 +111,52 @@ def wrapping_scene(folder: Path, *, seed: int, device: str | None, progress: Cal
         Panel(misses, f"True error: {errors.mean():.2f} mm", f"dark red is {HEAT_LIMIT} mm"),
     ]
     return Scene(float(errors.mean()), seconds, panels)
+
+
+def head_scene(folder: Path, *, seed: int, device: str | None, progress: Callable[[str], None]) -> Scene:
+    """Wrap a head with inner parts onto a scan of someone else, and write the shapes into `folder`.
+
+    The error is the mean distance from the truth, in millimetres, of the skin that the scan shows.
+    """
+    progress("generating a head")
+    head = head_template(vertices=HEAD_VERTICES)
+    made = head_scan(head, seed=seed + 1, jaw=0.8, vertices=HEAD_VERTICES)
+    template = _through_file(head.shape, folder / "head.ply")
+    scan = _through_file(made.shape, folder / "head_scan.ply")
+
+    started = time.perf_counter()
+    fit = wrap(template, scan, seed=seed, device=device, progress=progress)
+    seconds = time.perf_counter() - started
+    wrapped = _through_file(fit.shape, folder / "head_wrapped.ply")
+
+    progress("drawing")
+    errors, inner = lengths(wrapped.vertices - made.truth), head.inner
+    error, shown = float(errors[made.scanned].mean()), upright(replace(made, truth=wrapped.vertices))
+    colors = np.array([each.color for each in MATERIALS])[np.minimum(head.parts, HeadPart.UPPER_TEETH)]
+    points, faces = head.shape.vertices, head.shape.faces
+    panels = [
+        Panel(_bust(points, faces, colors), "Template", "with eyeballs, teeth and a mouth bag"),
+        Panel(
+            _bust(shown.shape.vertices, scan.faces, np.tile(CLAY, (len(scan.vertices), 1))),
+            "Scan",
+            "someone else, in another frame",
+        ),
+        Panel(_bust(shown.truth, faces, colors), "Wrapped", "with no landmarks and no mask"),
+        Panel(
+            _bust(shown.truth, faces[(made.scanned | inner)[faces].all(axis=1)], errors, heat(HEAT_LIMIT)),
+            f"True error: {error:.2f} mm",
+            f"on the skin; dark red is {HEAT_LIMIT} mm",
+        ),
+    ]
+    return Scene(error, seconds, panels)
+
+
+def _bust(
+    points: Floats, faces: Indices, values: Floats, paint: Callable[[Floats], Floats] = np.asarray
+) -> Floats:
+    """A portrait of just those faces."""
+    part = Mesh(points, faces).part(faces)
+    return portrait(Shape(part.points, part.faces), values[np.unique(faces)], paint=paint, azimuth=30)
 
 
 def _through_file(shape: Shape, path: Path) -> Shape:
