@@ -4,7 +4,7 @@ from functools import cache
 import numpy as np
 import pytest
 from simple_shapes import grid
-from wrap_cases import misses, plain, posed, task
+from wrap_cases import edge_lengths, misses, plain, posed, task
 
 from homolog.errors import SettingsError
 from homolog.geometry.mesh import Mesh
@@ -55,3 +55,13 @@ def test_shape_transfer_between_equal_embeddings_gives_the_scan():
 def test_a_recipe_refuses_what_it_cannot_run(bad):
     with pytest.raises(SettingsError, match=next(iter(bad))):
         Recipe(**bad)
+
+
+def test_shorter_rest_edges_hold_the_coarse_fit_back():
+    recipe = Recipe(field="vertices", refinement="none", coarse_steps=60)
+    fits = (
+        wrap(CASE.template, CASE.scan, start=posed(CASE), preset=recipe, rest=size * CASE.template.vertices)
+        for size in (0.5, 1)
+    )
+    tight, usual = (edge_lengths(fit.coarse, CASE.template.faces).mean() for fit in fits)
+    assert tight < 0.99 * usual

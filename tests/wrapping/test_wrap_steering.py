@@ -161,6 +161,17 @@ def test_landmarks_inside_faces_are_met_with_no_spike_and_on_the_scan():
     assert np.nanquantile(misses(fit.correspondence.points, fit.vertices), 0.9) < 1e-3
 
 
+def test_a_landmark_and_a_rigid_part_open_no_seam():
+    corners = FACES.ravel()
+    soup = Shape(POINTS[corners], np.arange(FACES.size).reshape(-1, 3), colors=DRESS.colors[corners])
+    row = np.abs(HEIGHT[corners] - 0.4).argmin()
+    pair = [row, misses(CASE.scan.vertices, CASE.truth[corners[row]]).argmin()]
+    fit = homolog.wrap(soup, CASE.scan, start=posed(CASE)[corners], landmarks=[pair], rigid=np.repeat(TOP, 3))
+    first = np.unique(corners, return_index=True)[1]
+    assert misses(fit.vertices, fit.vertices[first[corners]]).max() < 1e-9
+    assert np.allclose(fit.vertices[row], CASE.scan.vertices[pair[1]], atol=1e-7)
+
+
 def test_landmarks_at_vertices_are_met_on_a_cloud_too():
     rows = np.array([np.abs(HEIGHT - each).argmin() for each in (0.3, 0.6)])
     partners = (

@@ -32,7 +32,8 @@ def without_spikes(
             move = fit_similarity(rest[around], points[around])
             pull = rows[:, around] @ (points[around] - move(rest[around]))
             points[free] = move(rest[free]) - np.linalg.solve(rows[:, free].toarray(), pull)
-    return placing.shift(membrane.to_file(points - before))
+    moved = membrane.to_file((points != before).any(axis=1))
+    return placing.shift(moved[:, None] * (membrane.to_file(points) - placing.vertices))
 
 
 def with_landmarks_met(placing: Placing, membrane: Membrane, ties: Ties, fixed: Mask) -> Placing:

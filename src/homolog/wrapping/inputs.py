@@ -49,12 +49,12 @@ def checked_rig(shape: Shape, weights: Given, bones: Given) -> tuple[Floats, Flo
     return shares, matrices
 
 
-def checked_start(template: Shape, start: Given | Shape) -> Floats:
-    """(n, 3) posed positions of the template's vertices."""
-    points, name = _read(start.vertices if isinstance(start, Shape) else start, "start", read_positions)
+def checked_start(template: Shape, start: Given | Shape, *, kind: str = "start") -> Floats:
+    """(n, 3) other positions of the template's vertices. An error calls them by their `kind`."""
+    points, name = _read(start.vertices if isinstance(start, Shape) else start, kind, read_positions)
     if points.shape != template.vertices.shape:
         raise SettingsError(
-            f"{name}: the start has shape {points.shape}, but {template.name} has {len(template.vertices)} "
+            f"{name}: the {kind} has shape {points.shape}, but {template.name} has {len(template.vertices)} "
             "vertices; give x, y and z for each of them, in the same order."
         )
     return points

@@ -23,6 +23,8 @@ def with_last_steps(
     if ties is None and not rigid.any():
         return wrapped
     membrane, placing = Membrane.of(template.clean), Placing.of(wrapped.vertices, found, pair.target.surface)
+    afloat = membrane.to_file(membrane.to_nodes(~placing.on_scan))  # the copies on a seam must move alike
+    placing = replace(placing, on_scan=placing.on_scan & ~afloat)
     rest = template.shape.vertices * (MIRROR if wrapped.mirrored else 1)
     if ties is not None:
         ties = ties.without(found.settings.get("disputed_landmarks", []))

@@ -94,7 +94,12 @@ def wrap(
             wrapped = wrapper.wrap(pair, posed, NO_LANDMARKS if ties is None else ties.pairs)
             return with_last_steps(wrapped, pair, pinned=states == PINNED, rigid=parts, ties=ties)
     return _by_recipe(
-        wrapper, pair, posed, None if rest is None else checked_start(template, rest), recipe, device
+        wrapper,
+        pair,
+        posed,
+        None if rest is None else checked_start(template, rest, kind="rest"),
+        recipe,
+        device,
     )
 
 
