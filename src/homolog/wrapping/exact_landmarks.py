@@ -5,12 +5,13 @@ from scipy import sparse
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.geometry.alignment import fit_similarity, size_of
-from homolog.geometry.mesh import lengths
+from homolog.geometry.mesh import dots, lengths
 from homolog.geometry.solver import factorize
 from homolog.io.landmarks.ties import Ties
 from homolog.wrapping.blending import Membrane, Placing
 
 SLIDES = 6  # each but the last goes part of the way, so that the vertices follow the scan round its bends
+STUCK = 0.1  # a spot that makes less of its step has no way along the scan, and crosses the gap at the end
 TIGHT = 1e7  # a landmark's weight, over the stiffest node's
 LAST_REACH = 2.0  # edges over which the last gap closes: that between a flat face and the curved scan
 
@@ -39,7 +40,7 @@ def without_spikes(
 def with_landmarks_met(placing: Placing, membrane: Membrane, ties: Ties, fixed: Mask) -> Placing:
     """The smoothest local displacement that meets the ties. Those on (n_file,) `fixed` vertices are not."""
     movable = ~membrane.to_nodes(fixed)
-    misses, placed = ties.misses(placing.vertices)
+    placed = ties.misses(placing.vertices)[1]
     tied = np.flatnonzero(placed & (ties.spots.sample(1.0 * membrane.to_file(movable)) > 0.5))
     if not len(tied):
         return placing
@@ -55,13 +56,20 @@ def with_landmarks_met(placing: Placing, membrane: Membrane, ties: Ties, fixed: 
         bending, rows = membrane.bending[free][:, free], sampling[:, free]
         weight = TIGHT * bending.diagonal().max()
         system, shifts = factorize(bending + weight * (rows.T @ rows)), np.zeros((len(movable), 3))
+        moving, misses = np.ones(len(tied), bool), ties.misses(placing.vertices)[0][tied]
         for step in range(steps):
-            share = 1 / max(steps - 2 - step, 1)
-            shifts[free] = system.solve(share * weight * (rows.T @ ties.misses(placing.vertices)[0][tied]))
+            asked = moving[:, None] * misses / max(steps - 2 - step, 1)
+            shifts[free] = system.solve(weight * (rows.T @ asked))
             placing = placing.shift(membrane.to_file(shifts), set_down=set_down)
+            before, misses = misses, ties.misses(placing.vertices)[0][tied]
+            moving &= dots(before - misses, asked) >= STUCK * dots(asked, asked)
         return placing
 
-    size = size_of(placing.vertices[membrane.vertices], membrane.mesh)
-    reaches = membrane.reaches(corners, np.repeat(lengths(misses[tied]), 3) / size)
-    placing = close(placing, reaches, SLIDES, set_down=True)
-    return close(placing, LAST_REACH * membrane.spacing[corners], 2, set_down=False)
+    def gaps(placing: Placing) -> Floats:
+        size = size_of(placing.vertices[membrane.vertices], membrane.mesh)
+        return np.repeat(lengths(ties.misses(placing.vertices)[0][tied]), 3) / size
+
+    placing = close(placing, membrane.reaches(corners, gaps(placing)), SLIDES, set_down=True)
+    return close(
+        placing, np.maximum(LAST_REACH * membrane.spacing[corners], gaps(placing)), 2, set_down=False
+    )
