@@ -9,6 +9,7 @@ import homolog
 from homolog import HomologError, Shape
 from homolog.geometry.mesh import lengths
 from homolog.io.landmarks.sets import LandmarkSet
+from homolog.maps.correspondence import Direction
 from homolog.morphometrics.landmarks import combine_templates
 from homolog.morphometrics.patches import Samples
 from homolog.morphometrics.templates import in_order_of, landmark_set
@@ -39,6 +40,19 @@ def test_a_map_that_has_slipped_is_mended_on_the_bumps(mirror):
     plain, refined = (combine_templates(maps, marks, refine=refine) for refine in (False, True))
     assert errors(refined).mean() < 0.3 * errors(plain).mean()
     assert refined.mirrored == mirror and (refined.uncertainty > 0).all()
+
+
+def test_a_template_of_loose_triangles_gives_what_its_sewn_mesh_gives():
+    found, corners = true_map(TEMPLATE, SPECIMEN, slip=0.08), BALL.faces.ravel()
+    soup = Shape(TEMPLATE.vertices[corners], np.arange(len(corners)).reshape(-1, 3))
+    loose = homolog.Correspondence(
+        soup, SPECIMEN, Direction(found.forward.spots[corners], np.ones(len(corners)))
+    )
+    one, other = (
+        combine_templates([each], [LandmarkSet(each.source, TEMPLATE.vertices[TIPS])])
+        for each in (found, loose)
+    )
+    assert lengths(one.points - other.points).max() < 0.005 * 30
 
 
 def test_a_shape_in_another_pose_keeps_the_maps_answer():

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.geometry.alignment import fit_similarity
+from homolog.geometry.cleaning import outward_faces
 from homolog.geometry.geodesics import farthest_points
 from homolog.geometry.mesh import Mesh, dots, lengths, unit
 from homolog.geometry.neighbors import k_nearest
@@ -17,6 +18,7 @@ from homolog.maps.correspondence import Correspondence
 from homolog.morphometrics.completion import estimate_images
 from homolog.morphometrics.patches import POSED, Samples, plane_metrics
 from homolog.morphometrics.procrustes import MIRROR, procrustes_distance, rms_radius
+from homolog.transfer.ground import Ground
 
 NODES = (100, 400, 1600)  # of each cage
 VERTICES_A_NODE = (40, 16, 4)  # at the least
@@ -25,6 +27,8 @@ NEIGHBORS = 10  # nodes that a vertex follows
 PASSES, STEPS = 4, 6  # on each cage: of smoothing, and of ICP
 MOST_PROBES = 12_000  # vertices that seek a partner
 DAMPING = 1e-2
+COPY = 1e-3  # a Procrustes distance at which there is nothing to gain
+MOST_VERTICES = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,24 +79,34 @@ class Cages:
 
 
 def fine_images(found: Correspondence, target: Samples) -> Floats:
-    """(v, 3) a map's images of a clean mesh, evened out and fitted to the target's full resolution.
+    """(v, 3) a map's images, evened out and fitted to the target's full resolution.
 
-    Where the target has no surface, they are estimates.
+    Where the target has no surface, they are estimates. They stay the map's for a cloud, a very large
+    source, a mere copy, or another pose.
     """
-    images, matched = found.points, found.matched
+    images, matched, source = found.points, found.matched, Ground(found.source)
     if not matched.all():
         images[~matched] = estimate_images(found, found.source.vertices[~matched])
-    side, faces = (MIRROR, found.source.faces[:, ::-1]) if found.mirrored else (1, found.source.faces)
-    mesh = Mesh(side * found.source.vertices, faces)
-    if found.target.is_cloud or procrustes_distance(mesh.points, images) > POSED:
+    points = (MIRROR if found.mirrored else 1) * found.source.vertices
+    is_unfit = found.source.is_cloud or found.target.is_cloud or len(points) > MOST_VERTICES
+    if is_unfit or not COPY < procrustes_distance(points, images) <= POSED:
         return images
+    used, faces = np.unique(outward_faces(source.mesh), return_inverse=True)
+    if matched[used].any():
+        landed = found.pull(target.ground.vertex_normals, fill=0.0)[used]
+        images[used] = _fit_mesh(Mesh(points[used], faces.reshape(-1, 3)), images[used], landed, target)
+    return images[source.labels]
+
+
+def _fit_mesh(mesh: Mesh, images: Floats, landed: Floats, target: Samples) -> Floats:
+    """`landed` holds the target's (v, 3) normals at the images, and zeros for those that are estimates."""
+    matched, faces = lengths(landed) > 0, mesh.faces
     cages = Cages.of(Mesh(fit_similarity(mesh.points, images, mesh.mass)(mesh.points), faces))
     # The mesh keeps its own small features for ICP to line up. The map has pressed them flat on the target.
     points = cages.towards(images, slack=SLACK * rms_radius(images))
-    agreement = dots(Mesh(points, faces).normals, found.pull(target.ground.vertex_normals, fill=0.0))
-    faces = (
-        faces[:, ::-1] if mesh.mass @ agreement < 0 else faces
-    )  # two sheets may be wound against each other
+    if mesh.mass @ dots(Mesh(points, faces).normals, landed) < 0:  # a mirror image, or a sheet's other face
+        faces = faces[:, ::-1]
     points = cages.fit(points, faces, matched, target)
     seeds = target.spots.vertices[target.partners(points, Mesh(points, faces).normals)[1]]
-    return np.where(matched[:, None], target.ground.walk(points, seeds).sample(found.target.vertices), points)
+    on_target = target.ground.walk(points, seeds).sample(target.ground.shape.vertices)
+    return np.where(matched[:, None], on_target, points)

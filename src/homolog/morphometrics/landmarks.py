@@ -13,14 +13,15 @@ from homolog.geometry.shape import Shape
 from homolog.io.landmarks.sets import LandmarkSet
 from homolog.maps.correspondence import Correspondence
 from homolog.matching.match import match
-from homolog.morphometrics.completion import estimate_images
+from homolog.morphometrics.cage import fine_images
+from homolog.morphometrics.completion import RIM, estimate_images
 from homolog.morphometrics.patches import FINE, Samples, fit_patches
 from homolog.morphometrics.procrustes import MIRROR, procrustes_distance, rms_radius
 from homolog.morphometrics.templates import GivenLandmarks, as_shape, in_order_of, landmark_set
 from homolog.transfer.ground import Ground
 from homolog.transfer.landmarks import carry_landmarks, check_sliding, slide_landmarks
 
-PREFERENCE = 4  # a template's weight goes as its misfit near the landmark, to minus this power
+PREFERENCE = 2  # a template's weight goes as its misfit near the landmark, to minus this power
 AGREEMENT = 0.015  # of the specimen's RMS radius: closer opinions are averaged, and farther ones outvoted
 MEDIAN_STEPS = 30
 LEAST_SCORE = 0.02
@@ -134,7 +135,9 @@ class _Opinion:
         carried = carry_landmarks(found, landmarks)
         places[:], rows = carried.points, carried.placed
         if len(rows):
-            patches, misfits[rows] = fit_patches(found, landmarks.points[rows], target)
+            is_fine = found.settings.get("command") == "atlas"
+            images = found.points if is_fine or found.matched.sum() < RIM else fine_images(found, target)
+            patches, misfits[rows] = fit_patches(found, images, landmarks.points[rows], target)
             # A curve or a grid of semilandmarks would turn ragged if each point went its own way.
             sliding = [
                 *landmarks.semilandmarks,

@@ -72,14 +72,21 @@ class Samples:
         return np.concatenate([points, NORMAL_WEIGHT * np.sqrt(self.ground.mesh.area) * normals], axis=-1)
 
 
-def fit_patches(found: Correspondence, landmarks: Floats, target: Samples) -> tuple[Floats, Floats]:
+def fit_patches(
+    found: Correspondence, images: Floats, landmarks: Floats, target: Samples
+) -> tuple[Floats, Floats]:
     """Where patches of s sizes put (k, 3) points of a map's source, and how badly the shapes fit there.
+
+    They start from the (v, 3) `images` of its vertices, where the map has a match.
 
     Returns:
         (s, k, 3) places near the target, and (k,) misfits in its units. For a cloud or another pose, s is 0.
     """
     source = Samples(Ground(found.source))
-    images, side = source.spots.sample(found.points), MIRROR if found.mirrored else 1
+    images, side = (
+        source.spots.sample(np.where(found.matched[:, None], images, np.nan)),
+        MIRROR if found.mirrored else 1,
+    )
     kept = np.flatnonzero(~np.isnan(images[:, 0]))
     points, images, landmarks = side * source.points[kept], images[kept], side * landmarks
     if len(kept) < WIDE[0]:
