@@ -8,31 +8,21 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from threadpoolctl import ThreadpoolController
 
+from homolog import kernel_cache
 from homolog.arrays import Dense
 from homolog.errors import SettingsError
 from homolog.extras import require
-from homolog.kernel_cache import with_cache
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[str], None]  # is called with the name of each stage as it begins
 
-# Kernels release the GIL, so that `in_parallel` can run them side by side. They may reorder sums,
-# which lets loops vectorise, but they keep the meaning of infinity and NaN.
-_OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "arcp"},
-    "no_cfunc_wrapper": True,
-}
-kernel = with_cache(numba.njit(nogil=True, **_OPTIONS))
-# One that only other kernels call. It is cached with them, and compiles faster for having no wrapper.
-_INNER: dict[str, Any] = {"no_cpython_wrapper": True}
-inner_kernel: Callable[[Any], Any] = numba.njit(**_OPTIONS, **_INNER)
+kernel: Callable[[Any], Any] = kernel_cache.Kernel
+inner_kernel: Callable[[Any], Any] = kernel_cache.inner_kernel
 
 
 def for_kernel(values: NDArray[Any], dtype: DTypeLike = np.float64) -> NDArray[Any]:

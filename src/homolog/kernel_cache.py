@@ -1,111 +1,159 @@
-"""Compiled kernels on disk, as a shortcut that never fails a job.
+"""Compiled kernels in numba's cache, as a shortcut that does not fail a job.
 
-numba's own cache raises when it is full, damaged or has no writable folder, and crashes on a changed byte.
-Its index can also cross two signatures that two processes save at once. So each has a checked file here.
+Left alone, that cache misses changes to the other files that a kernel calls into, raises when it is full or
+cut short, and can cross the entries of two processes that save at once.
 """
 
 import hashlib
 import inspect
 import logging
 import pickle
-from collections.abc import Callable
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import update_wrapper
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, NullCache
-from numba.core.dispatcher import Dispatcher
-from numba.core.extending import _Intrinsic
-from numba.core.serialize import dumps
+import platformdirs
+from numba.core import event  # the Event API of numba's manual, which has no other address
+from numba.extending import register_jitable, typeof_impl
 
-from homolog.errors import FileError
-from homolog.files import write_whole
+INLINE_LINES = 7  # an inner kernel this short compiles faster as a part of its callers
+LOCK_SECONDS = 20  # saving takes milliseconds
 
-_DIGEST_BYTES = 32
+# Kernels may reorder sums, which lets loops vectorise, but they keep the meaning of infinity and NaN.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp"}}
+_EVERY_KERNEL_USES = Path(__file__).read_bytes() + Path(__file__).with_name("lanes.py").read_bytes()
+
+_sources: dict[str, bytes] = {}  # of each module that has kernels, as it was imported
+_folders: dict[Any, Path] = {}  # of each dispatcher that keeps its code
+_setting_up = threading.Lock()
 
 
-def with_cache(compile_: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """A numba decorator whose kernels are kept in numba's usual folders, if any can be written."""
+class Kernel:
+    """A function that is compiled on first use, and that Python and other kernels can call.
 
-    def decorate(function: Any) -> Any:
-        kernel = compile_(function)
+    It releases the GIL, so that threads can run kernels side by side.
+    """
+
+    is_kept = True  # until the cache fails, for any kernel
+
+    def __init__(self, function: Any) -> None:
+        update_wrapper(self, function)
+        _note_source(function)
+        self._function = function
+        self._dispatchers: dict[bool, Any] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
         try:
-            kernel._cache = _Cache(function)
-        except RuntimeError:  # numba found no folder
-            kernel._cache = _Nowhere()
-        return kernel
+            return self.dispatcher(*arguments)
+        except (pickle.UnpicklingError, EOFError):
+            _clear(list(_folders.values()))
+            Kernel.is_kept = False
+        except OSError:
+            Kernel.is_kept = False
+            logging.getLogger(__name__).info(
+                "compiled code cannot be kept, so each run compiles it again; "
+                "set NUMBA_CACHE_DIR to a writable folder with free space."
+            )
+        # Kernels touch no files, so it was the cache that failed, and before the arguments were changed.
+        return self.dispatcher(*arguments)
 
-    return decorate
+    @property
+    def dispatcher(self) -> Any:
+        is_kept = Kernel.is_kept
+        if is_kept not in self._dispatchers:
+            with _setting_up:
+                if is_kept not in self._dispatchers:
+                    make = _caching_dispatcher if is_kept else numba.njit(nogil=True, **_OPTIONS)
+                    self._dispatchers[is_kept] = make(self._function)
+        return self._dispatchers[is_kept]
 
 
-def _note_unkept() -> None:
-    logging.getLogger(__name__).info(
-        "compiled code cannot be kept, so each run compiles it again; "
-        "set NUMBA_CACHE_DIR to a writable folder with free space."
-    )
+@typeof_impl.register(Kernel)
+def _type_of_kernel(kernel: Kernel, context: Any) -> Any:
+    return numba.typeof(kernel.dispatcher)
 
 
-def _sources(function: Any, found: set[str]) -> set[str]:
-    """The function's file, and those of the kernels and intrinsics that it may have compiled into it."""
-    found.add(function.__code__.co_filename)
+def inner_kernel(function: Any) -> Callable[..., Any]:
+    """A function that only kernels call. It is cached with them, and compiles faster for that."""
+    _note_source(function)
+    if len({line for _, _, line in function.__code__.co_lines() if line}) <= INLINE_LINES:
+        return numba.njit(inline="always", **_OPTIONS)(function)
+    return register_jitable(**_OPTIONS)(function)
+
+
+def _note_source(function: Any) -> None:
+    _sources[function.__module__] = Path(function.__code__.co_filename).read_bytes()
+
+
+def _modules_behind(function: Any, found: set[str]) -> set[str]:
+    """The function's module, and those whose kernels it may have compiled into it."""
+    found.add(function.__module__)
     for value in list(function.__globals__.values()):
-        if isinstance(value, Dispatcher | _Intrinsic):
-            inner = inspect.unwrap(value)
-            if inner.__code__.co_filename not in found:
-                _sources(inner, found)
+        inner = inspect.unwrap(value) if callable(value) else None
+        if inspect.isfunction(inner) and inner.__module__ in _sources.keys() - found:
+            _modules_behind(inner, found)
     return found
 
 
-def _digest_of(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest()
+def _caching_dispatcher(function: Any) -> Any:
+    """One whose folder is named by its sources. The user's own functions keep the folder that they had."""
+    config: Any = numba.config
+    sources = b"".join(_sources[module] for module in sorted(_modules_behind(function, set())))
+    name = f"kernels-{hashlib.sha256(_EVERY_KERNEL_USES + sources).hexdigest()[:12]}"
+    usual = config.CACHE_DIR
+    beside = Path(function.__code__.co_filename).parent / "__pycache__"
+    roots = filter(None, (usual, beside, platformdirs.user_cache_dir("homolog")))
+    folder = _first_writable(Path(root, name) for root in roots)
+    config.CACHE_DIR = str(folder)
+    try:
+        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = usual
+    _folders[dispatcher] = folder
+    return dispatcher
 
 
-class _Nowhere(NullCache):
-    def save_overload(self, sig: Any, data: Any) -> None:
-        _note_unkept()
-
-
-class _Cache(FunctionCache):
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        stamp = numba.__version__.encode() + b"".join(map(_digest_of, sorted(_sources(function, set()))))
-        self._cache_file = _Entries(Path(self.cache_path), self._impl.filename_base, stamp)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        try:
-            super().save_overload(sig, data)
-        except (OSError, FileError):
-            _note_unkept()
-
-
-@dataclass(frozen=True)
-class _Entries:
-    """One function's files. `stamp` changes with its source files and with numba."""
-
-    folder: Path
-    name: str
-    stamp: bytes
-
-    def load(self, key: Any) -> Any:
+def _first_writable(folders: Iterable[Path]) -> Path:
+    for folder in folders:
         with suppress(OSError):
-            content = self._path(key).read_bytes()
-            digest, body = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
-            if digest == self._digest(body):
-                stored_key, data = pickle.loads(body)
-                return data if stored_key == key else None
-        return None
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    raise OSError("no folder for compiled code can be written")
 
-    def save(self, key: Any, data: Any) -> None:
-        body = dumps((key, data))
-        with write_whole(self._path(key)) as stream:
-            stream.write(self._digest(body) + body)
 
-    def _digest(self, body: bytes) -> bytes:
-        return hashlib.sha256(self.stamp + body).digest()
+def _clear(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        for entry in folder.glob("*/*.nb[ic]"):
+            with suppress(OSError):
+                entry.unlink()
 
-    def _path(self, key: Any) -> Path:
-        signature, processor, _ = key
-        variant = hashlib.sha256(f"{[str(kind) for kind in signature]}{processor}".encode()).hexdigest()
-        return self.folder / f"{self.name}.{variant[:12]}.nbc"
+
+class _TurnToSave(event.Listener, threading.local):
+    """Holds a folder's lock while numba saves: from a kernel's compilation to the compiler's release."""
+
+    lock: Any = None
+
+    def on_start(self, happening: Any) -> None:
+        pass
+
+    def on_end(self, happening: Any) -> None:
+        if happening.kind == "numba:compile":
+            if folder := _folders.get(happening.data["dispatcher"]):
+                from filelock import FileLock  # slow to import, and most runs compile nothing
+
+                self.lock = FileLock(folder / "lock")
+                self.lock.acquire(LOCK_SECONDS)
+        elif self.lock is not None:
+            self.lock.release()
+            self.lock = None
+
+
+_turn = _TurnToSave()
+event.register("numba:compile", _turn)
+event.register("numba:compiler_lock", _turn)

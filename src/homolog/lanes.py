@@ -11,7 +11,6 @@ from typing import Any, TypeAlias, cast
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Lanes: TypeAlias = Any
@@ -58,7 +57,7 @@ def _as_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Iterat
                 context.cast(builder, value, kind, lanes.dtype),
             )
             for lane in range(lanes.count):
-                vector = builder.insert_element(vector, number, cgutils.int32_t(lane))
+                vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
         yield vector
 
 
@@ -114,7 +113,8 @@ def where_less(typing: Any, one: Any, other: Any, then: Any, otherwise: Any) -> 
 def _llvm_function(builder: Any, name: str, lanes: _LanesType, result: Any, *values: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
     name = f"llvm.{name}.v{lanes.count}f{lanes.dtype.bitwidth}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values, fastmath=_RELAXED)
+    function = builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
+    return builder.call(function, values, fastmath=_RELAXED)
 
 
 @_instruction

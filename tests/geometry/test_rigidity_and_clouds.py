@@ -24,6 +24,13 @@ def test_nearest_rotations_agree_with_the_svd(seed, scale):
 
 
 @given(seeds)
+def test_the_roll_of_a_slender_shape_is_found(seed):
+    points = np.random.default_rng(seed).standard_normal((50, 3)) * (200, 1, 1) @ rotation(seed + 1)
+    turn = rotation(seed)
+    np.testing.assert_allclose(nearest_rotations(turn @ points.T @ points)[0], turn, atol=1e-8)
+
+
+@given(seeds)
 def test_a_rigid_motion_costs_nothing_and_is_recovered(seed):
     mesh = mesh_of(sphere(1))
     body, turn = Arap(mesh.points, mesh.graph, mesh.mass), rotation(seed)

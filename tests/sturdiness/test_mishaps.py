@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from filelock import FileLock, Timeout
 from parsers import CORNERS, SMALLER, SOLID, picture
 
 import homolog
@@ -19,16 +21,25 @@ from homolog.cli.main import main
 from homolog.errors import FileError
 from homolog.geometry.shape import Material, Shape
 from homolog.io.rigs import save_weights
+from homolog.kernel_cache import Kernel
 from homolog.spectral.cache import cached
 
 resource = pytest.importorskip("resource")
 
 KERNEL = """
+from adding import add
 from homolog.compute import kernel
 
 @kernel
 def twice(x):
-    return 2 * x
+    return add(x, x)
+"""
+CALLED = """
+from homolog.compute import kernel
+
+@kernel
+def add(x, y):
+    return x + y
 """
 SHARING = """
 import sys, numpy as np
@@ -145,29 +156,61 @@ def test_an_unwritable_cache_gets_one_line_and_the_job_is_done(tmp_path, monkeyp
 def compiles(tmp_path, monkeypatch, caplog):
     """Runs a kernel as a new process would, and says whether it had to be compiled."""
     (tmp_path / "doubling.py").write_text(KERNEL)
+    (tmp_path / "adding.py").write_text(CALLED)
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     caplog.set_level(logging.INFO, "homolog")
 
     def run():
         monkeypatch.syspath_prepend(tmp_path)
-        monkeypatch.delitem(sys.modules, "doubling", raising=False)
+        monkeypatch.setattr(Kernel, "is_kept", True)
+        for module in ("doubling", "adding"):
+            monkeypatch.delitem(sys.modules, module, raising=False)
         twice = importlib.import_module("doubling").twice
         assert twice(2) == 4
-        return not twice.stats.cache_hits
+        return not twice.dispatcher.stats.cache_hits
 
     return run
 
 
-def test_a_damaged_or_outdated_kernel_is_compiled_again(tmp_path, compiles):
+@pytest.mark.parametrize(("suffix", "kept_bytes"), [("nbc", 0), ("nbc", -100), ("nbi", 40)])
+def test_a_kernel_that_was_cut_short_is_compiled_again(tmp_path, compiles, suffix, kept_bytes):
+    compiles()
+    (entry,) = tmp_path.rglob(f"doubling*.{suffix}")
+    entry.write_bytes(entry.read_bytes()[:kept_bytes])
+    assert [compiles(), compiles(), compiles()] == [True, True, False]
+
+
+def test_a_kernel_is_compiled_again_when_its_file_or_one_that_it_calls_changes(tmp_path, compiles):
     assert [compiles(), compiles()] == [True, False]
-    (entry,) = tmp_path.glob("__pycache__/*.nbc")
-    whole = entry.read_bytes()
-    for damaged in (b"", whole[:-100], whole[:500] + bytes([whole[500] ^ 1]) + whole[501:]):
-        entry.write_bytes(damaged)
+    for name, text in (("doubling.py", KERNEL), ("adding.py", CALLED)):
+        (tmp_path / name).write_text(text + "# edited")
         assert [compiles(), compiles()] == [True, False]
-    (tmp_path / "doubling.py").write_text(KERNEL + "# edited")
-    assert compiles()
+
+
+def test_kernels_go_to_the_users_numba_folder_and_leave_the_setting(tmp_path, monkeypatch, compiles):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "chosen"))
+    compiles()
+    assert str(tmp_path / "chosen") == numba.config.CACHE_DIR
+    assert len(list(tmp_path.glob("chosen/kernels-*/*/*.nbc"))) == 2
+
+
+def test_no_other_process_can_save_while_a_kernel_is_saved(tmp_path, monkeypatch, compiles):
+    rename, saved = os.replace, []
+
+    def save(draft, path):
+        if str(path).endswith((".nbi", ".nbc")):
+            saved.append(Path(path).parents[1] / "lock")
+            with pytest.raises(Timeout):
+                FileLock(saved[-1]).acquire(0)
+        rename(draft, path)
+
+    monkeypatch.setattr(os, "replace", save)
+    compiles()
+    assert len(saved) == 4
+    for lock in saved:
+        with FileLock(lock, timeout=0):
+            pass
 
 
 def test_kernels_run_on_a_full_disk(compiles, caplog):
@@ -197,4 +240,4 @@ def test_two_processes_share_both_caches(tmp_path, monkeypatch, compiles):
         process.stdin.write(b"go\n")
         process.stdin.flush()
     assert [(process.communicate()[1], process.returncode) for process in both] == [(b"", 0)] * 2
-    assert len(list(tmp_path.glob("__pycache__/*.nbc"))) == 2
+    assert len(list(tmp_path.rglob("doubling*.nbc"))) == 2

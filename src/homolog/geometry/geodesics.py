@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from homolog.arrays import Floats, Indices
+from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import inner_kernel, kernel
 from homolog.lanes import filled, load, store, total, where_less
 
@@ -28,15 +28,18 @@ def distance_table(graph: sparse.csr_array, count: int) -> Floats:
     table = np.full((-(-count // TABLE_LANES), graph.shape[0], TABLE_LANES), 1e30, np.float32)
     origins = np.arange(count)
     table[origins // TABLE_LANES, origins, origins % TABLE_LANES] = 0
+    orders = np.vstack([orders, orders[:, ::-1]])
     for block in table:
-        _sweep(graph.indptr, graph.indices, graph.data, np.vstack([orders, orders[:, ::-1]]), block)
+        _sweep(graph.indptr, graph.indices, graph.data, orders, block, np.ones(len(block), bool))
     return np.ascontiguousarray(table.transpose(0, 2, 1)).reshape(-1, graph.shape[0])[:count]
 
 
 @kernel
-def _sweep(starts: Indices, neighbors: Indices, spans: Floats, orders: Indices, table: Floats) -> None:
-    """Bellman and Ford's passes over an (n, TABLE_LANES) table, until one changes nothing."""
-    stale, changed, turn = np.ones(len(table), np.bool_), True, 0
+def _sweep(
+    starts: Indices, neighbors: Indices, spans: Floats, orders: Indices, table: Floats, stale: Mask
+) -> None:
+    """Bellman and Ford's passes over an (n, TABLE_LANES) table, until no vertex is `stale`."""
+    changed, turn = True, 0
     while changed:
         changed, turn = False, turn + 1
         for vertex in orders[(turn // 2 + turn % 2 * len(orders) // 2) % len(orders)]:

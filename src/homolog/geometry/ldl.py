@@ -1,7 +1,7 @@
 """LDLᵀ factors of many matrices of one pattern, whose entries are numbers or 2 × 2 blocks.
 
-qdldl finds the order and the fill once. It would find them again for each matrix, and takes a block's four
-entries one at a time, which together cost five times as much.
+qdldl finds the order and the fill once. Its own update is as fast for numbers, but a kernel cannot call it,
+and the engine's loop factors anew between its steps. It takes twice as long over blocks.
 """
 
 from typing import NamedTuple
@@ -68,7 +68,8 @@ def eliminate(
     (tops, rows, _, _, order), rank = pattern
     n, size = len(order), len(side)
     lower, pivots = np.empty((len(rows), size, size)), np.empty((n, size, size))
-    work, factor = np.zeros((n, size, size)), np.empty((1, size, size))
+    work, factor = np.empty((n, size, size)), np.empty((1, size, size))
+    work[:] = 0.0  # `np.zeros` would take longer to compile
     waiting, behind, reached = np.full(n, -1), np.full(n, -1), np.full(n, -1)
     for j in range(n):
         for a in range(size):

@@ -54,8 +54,11 @@ def closest_both_ways(
 ) -> None:
     """`nearest_both_ways` on the first columns, for use in kernels. It fills `forward` and `backward`."""
     size = -(-len(other) // SEARCH_LANES) * SEARCH_LANES
-    columns = np.full((dimensions + 1, size), np.float32(1e18))  # the last holds each one's best distance
-    owners, zero = np.zeros(size, np.float32), filled(np.float32(0), SEARCH_LANES)
+    # The last two rows hold each one's best distance, and the point that gave it.
+    columns, zero = np.empty((dimensions + 2, size), np.float32), filled(np.float32(0), SEARCH_LANES)
+    owners = columns[dimensions + 1]
+    for first in range(0, columns.size, SEARCH_LANES):
+        store(columns, first, zero + 1e18 * (first < (dimensions + 1) * size))
     for j in range(len(other)):
         for axis in range(dimensions):
             columns[axis, j] = other[j, axis]

@@ -7,23 +7,31 @@ from homolog.compute import inner_kernel, kernel
 from homolog.lanes import load, root, store, where_less
 
 BATCH = 16
+# Each squaring halves the second singular value, as a share of the first, at which the answer is still exact.
+SQUARINGS, FEW_SQUARINGS = 24, 9
 
 
 def nearest_rotations(matrices: Floats) -> Floats:
     """The proper rotation closest to each (n, 3, 3) matrix; for Σ moved ⊗ rest, the best-fitting one."""
-    return orthonormalize(np.array(matrices.reshape(-1, 3, 3), np.float64, order="C"))
+    return _orthonormalize(np.array(matrices.reshape(-1, 3, 3), np.float64, order="C"), SQUARINGS)
+
+
+@inner_kernel
+def orthonormalize(matrices: Floats) -> Floats:
+    """`nearest_rotations` in place, for kernels. It is faster, but loses the roll of a very slender patch."""
+    return _orthonormalize(matrices, np.int64(FEW_SQUARINGS))
 
 
 @kernel
-def orthonormalize(matrices: Floats) -> Floats:
-    """`nearest_rotations` in place, for use in kernels."""
-    flat, batch = matrices.reshape(-1, 9), np.zeros((9, BATCH))
+def _orthonormalize(matrices: Floats, squarings: int) -> Floats:
+    flat, batch = matrices.reshape(-1, 9), np.empty((9, BATCH))
+    batch[:] = 0.0
     for first in range(0, len(flat), BATCH):
         count = min(BATCH, len(flat) - first)
         for i in range(count):
             for entry in range(9):
                 batch[entry, i] = flat[first + i, entry]
-        _rotate_batch(batch)
+        _rotate_batch(batch, squarings)
         for i in range(count):
             for entry in range(9):
                 flat[first + i, entry] = batch[entry, i]
@@ -31,7 +39,7 @@ def orthonormalize(matrices: Floats) -> Floats:
 
 
 @inner_kernel
-def _rotate_batch(m: Floats) -> None:
+def _rotate_batch(m: Floats, squarings: int) -> None:
     """Horn's method on (9, BATCH) entries, in place.
 
     The quaternion is the top eigenvector of a symmetric 4 × 4 matrix, and is found by repeated squaring.
@@ -44,7 +52,7 @@ def _rotate_batch(m: Floats) -> None:
     a, b, c, d = lift + xx + yy + zz + 1e-150, zy - yz, xz - zx, yx - xy
     e, f, g = lift + xx - yy - zz, xy + yx, xz + zx
     h, j, k = lift - xx + yy - zz, yz + zy, lift - xx - yy + zz
-    for squaring in range(9):
+    for squaring in range(squarings):
         if squaring % 5 == 0:
             s = 1 / (a + e + h + k)
             a, b, c, d, e = a * s, b * s, c * s, d * s, e * s

@@ -47,7 +47,8 @@ def factorize(matrix: sparse.sparray) -> Factors:
 def substitute(factors: Factors, columns: Floats, lanes: tuple[int, ...]) -> None:
     """Turn (n, d) right-hand sides into their solutions, as many at a time as the tuple is long."""
     starts, rows, entries, pivots, order = factors
-    width, work = len(lanes), np.zeros((len(order), len(lanes)))
+    width, work = len(lanes), np.empty((len(order), len(lanes)))
+    work[:] = 0.0
     for first in range(0, columns.shape[1], width):
         count = min(width, columns.shape[1] - first)
         for j in range(len(order)):
