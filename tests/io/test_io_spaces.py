@@ -7,6 +7,7 @@ from simple_shapes import creature, grid
 
 import homolog
 from homolog.cli.main import main
+from homolog.cli.results import read_result
 from homolog.geometry.shape import Shape
 from homolog.io.shapes import SUFFIXES
 from homolog.io.shapes.original import Original, is_ras
@@ -58,3 +59,10 @@ def test_a_wrap_takes_the_scans_space(tmp_path, monkeypatch):
     homolog.save(shape.with_vertices(shape.vertices * (-1, -1, 1)), "scan.ply")
     assert main(["wrap", "template.obj", "scan.ply", "--start", "scan.ply", "-o", "wrapped.obj"]) == 0
     assert (tmp_path / "wrapped.obj").read_text().startswith("# SPACE=LPS")
+
+
+def test_a_wrap_that_is_rebuilt_from_its_template_has_the_scans_mark(tmp_path):
+    paths = [tmp_path / name for name in ("wrap.ply", "template.obj", "scan.ply")]
+    for shape, path in zip((Shape(LPS.vertices), LPS, RAS), paths, strict=True):
+        homolog.save(shape, path)
+    assert is_ras(read_result(*paths)[1])

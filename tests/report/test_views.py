@@ -23,7 +23,7 @@ from homolog.report.layers import gap_layer
 from homolog.report.scene import Scene
 from homolog.report.upright import UPRIGHTS
 from homolog.report.viewing import view
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 from homolog.wrapping.assessment import assess_wrap
 
 SHEET = grid(41, 41)
@@ -99,14 +99,14 @@ def test_the_error_is_shown_where_it_is_and_only_where_the_truth_is_known():
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("shape", [SHEET, Shape(SHEET.vertices)], ids=["mesh", "cloud"])
 def test_strain_is_found_where_lengths_change_and_not_in_a_motion_or_a_rounding(shape, seed):
-    ground, (x, y, z) = Ground(shape), shape.vertices.T
+    locator, (x, y, z) = Locator(shape), shape.vertices.T
     motion = np.random.default_rng(seed).uniform(0.01, 100) * rotation(seed)
-    assert measures.strain(ground, shape.vertices @ motion + 7, grain=0).max() < 1e-6
+    assert measures.strain(locator, shape.vertices @ motion + 7, grain=0).max() < 1e-6
     flared = np.column_stack([np.where(x < 0.75, x, 0.75 + 3 * (x - 0.75)), y, z]) @ motion
-    strain = measures.strain(ground, flared, grain=0)
+    strain = measures.strain(locator, flared, grain=0)
     assert strain[x < 0.65].max() < 0.01 and strain[x > 0.85].min() > 0.5
     rounded = np.rint(27 * shape.vertices) / 27
-    assert measures.strain(ground, rounded, grain=4 / 27).mean() < 0.06
+    assert measures.strain(locator, rounded, grain=4 / 27).mean() < 0.06
 
 
 def test_the_largest_gaps_are_the_darkest_and_a_clouds_spacing_is_no_gap():

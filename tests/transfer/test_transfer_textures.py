@@ -27,7 +27,7 @@ from homolog.transfer import (
     carry_uvs,
     overlay,
 )
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 from homolog.transfer.overlaying import sharpened
 from homolog.transfer.paint import Paint
 from homolog.transfer.texels import png
@@ -47,7 +47,7 @@ def color_errors(original, copy):
     rng = np.random.default_rng(0)
     faces, weights = rng.integers(len(copy.faces), size=6000), rng.dirichlet([0.3] * 3, 6000)
     spots = Spots(faces, copy.faces[faces], weights)
-    truth = Paint.of(original)(Ground(original).closest(spots.sample(copy.vertices)))
+    truth = Paint.of(original)(Locator(original).closest(spots.sample(copy.vertices)))
     return np.abs(Paint.of(copy)(spots).astype(int) - truth).max(axis=1)
 
 

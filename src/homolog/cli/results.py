@@ -1,4 +1,4 @@
-"""What `transfer` and `view` share: reading a result that is either a map or a wrapped shape."""
+"""Reading a result that is either a map or a wrapped shape."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import homolog
-from homolog.errors import MapError
 
 if TYPE_CHECKING:
     from homolog.geometry.shape import Shape
@@ -23,24 +22,19 @@ def read_result(result: Path, source: Path, target: Path) -> tuple["Corresponden
     import numpy as np
 
     from homolog.io.shapes import SUFFIXES
+    from homolog.io.spaces import in_space_of
+    from homolog.report.judgement import read_wrap
     from homolog.transfer.overlaying import overlay
 
     first, second = homolog.load(source), homolog.load(target)
     if result.suffix.lower() not in SUFFIXES:
         return homolog.load_map(result, first, second), None
     wrapped = homolog.load(result)
-    count = len(first.vertices)
-    # glTF adds copies of the vertices on UV seams, after the template's own.
-    with_copies = result.suffix.lower() in (".glb", ".gltf") and len(wrapped.faces) == len(first.faces) > 0
-    positions = wrapped.vertices[:count] if with_copies else wrapped.vertices
-    if len(positions) != count:
-        raise MapError(
-            f"{result}: it has {len(wrapped.vertices)} vertices, but {source} has {count}; "
-            "give the template and then the scan, and save a wrap in its template's format."
-        )
+    positions = read_wrap(result, first, wrapped)
     laid = overlay(homolog.Shape(positions, first.faces, name=str(result)), second)
-    same_mesh = len(wrapped.vertices) == count and np.array_equal(wrapped.faces, first.faces)
-    return replace(laid, source=first), wrapped if same_mesh else first.with_vertices(positions)
+    same_mesh = len(wrapped.vertices) == len(positions) and np.array_equal(wrapped.faces, first.faces)
+    shape = wrapped if same_mesh else in_space_of(first.with_vertices(positions), second)
+    return replace(laid, source=first), shape
 
 
 def companion_paths(shape: "Shape") -> list[Path]:

@@ -12,6 +12,7 @@ from homolog.compute import choose_device
 from homolog.errors import FileError, SettingsError
 from homolog.extras import require
 from homolog.files import PathLike
+from homolog.geometry.alignment import principal_axes
 from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh, unit
 from homolog.geometry.shape import Shape
@@ -116,9 +117,8 @@ def _cameras(points: Floats, views: int, side: int) -> list[Camera]:
 def _on_own_axes(mesh: Mesh) -> Floats:
     """The points in a right-handed frame of their principal axes. Skew settles the signs."""
     centred = mesh.points - mesh.mass @ mesh.points / mesh.area
-    axes = np.linalg.eigh((centred.T * mesh.mass) @ centred)[1][:, [1, 2, 0]]
-    axes = axes * np.where(mesh.mass @ (centred @ axes) ** 3 > 0, -1, 1)
-    return centred @ (axes * [1, 1, np.sign(np.linalg.det(axes))])
+    long, wide, _ = -principal_axes(mesh.points, mesh.mass).T
+    return centred @ np.column_stack([wide, long, np.cross(wide, long)])
 
 
 def _clay(mesh: Mesh, raster: Raster, camera: Camera) -> Floats:

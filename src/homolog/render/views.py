@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from homolog.arrays import Floats, Indices
+from homolog.geometry import alignment
 from homolog.geometry.mesh import Mesh, unit
 from homolog.geometry.shape import Shape
 from homolog.geometry.vectors import spread_directions
@@ -21,7 +22,7 @@ STEEPEST = 0.8  # the sine of the highest and lowest views' elevation
 
 def principal_axes(mesh: Mesh) -> Floats:
     """(3, 3) rows along which the surface spreads, from least to most."""
-    return np.linalg.eigh(np.cov(mesh.points.T, aweights=mesh.mass, ddof=0))[1].T
+    return alignment.principal_axes(mesh.points, mesh.mass).T[::-1]
 
 
 def upright(mesh: Mesh) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from homolog.arrays import Floats
+from homolog.geometry.alignment import principal_axes
 from homolog.geometry.mesh import Mesh, unit
 from homolog.geometry.shape import Shape
 from homolog.maps.correspondence import Correspondence
@@ -16,7 +17,7 @@ from homolog.report.measures import samples_of
 from homolog.report.patterns import Tiles
 from homolog.report.ramps import INK
 from homolog.report.upright import UPRIGHTS, standing_axis
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 SIDE = 200  # of each shape's square, in pixels
 DOT = 3.0  # a landmark's radius, in pixels
@@ -43,8 +44,8 @@ def thumbnail(found: Correspondence, *, turn: Floats, dots: tuple[Floats, Floats
 
 def _broadside(shape: Shape) -> Floats:
     """(3, 3) columns that point right, up and at the viewer, who looks through the thinnest way."""
-    samples = samples_of(Ground(shape))
-    axes, above = np.linalg.eigh(np.cov(samples.T))[1].T, UPRIGHTS[standing_axis(samples) or "y"][1]
+    samples = samples_of(Locator(shape))
+    axes, above = principal_axes(samples).T[::-1], UPRIGHTS[standing_axis(samples) or "y"][1]
     back, up = axes[0], max(axes[1:], key=lambda axis: abs(axis @ above))
     back, up = back * np.sign(back[np.abs(back).argmax()]), up * np.copysign(1, up @ above)
     return np.column_stack([np.cross(up, back), up, back])

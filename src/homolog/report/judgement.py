@@ -73,9 +73,9 @@ def _measure(found: Correspondence, wrapped: Floats | None) -> Judged:
     return result
 
 
-def read_wrap(path: Path, template: Shape) -> Floats:
-    """The (n, 3) positions that a wrapped shape's file gives the template's vertices."""
-    wrapped, count = load(path), len(template.vertices)
+def read_wrap(path: Path, template: Shape, wrapped: Shape | None = None) -> Floats:
+    """The (n, 3) positions that a wrap's file gives the template's vertices. `wrapped` is its shape."""
+    wrapped, count = load(path) if wrapped is None else wrapped, len(template.vertices)
     # glTF adds copies of the vertices on UV seams, after the template's own.
     with_copies = path.suffix.lower() in (".glb", ".gltf") and len(wrapped.faces) == len(template.faces) > 0
     positions = wrapped.vertices[:count] if with_copies else wrapped.vertices

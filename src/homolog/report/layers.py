@@ -6,6 +6,7 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.errors import MapError
+from homolog.geometry.alignment import principal_axes
 from homolog.geometry.mesh import lengths
 from homolog.metrics.geodesic import errors_at, sampled
 from homolog.metrics.ruler import Ruler
@@ -15,7 +16,7 @@ from homolog.report import measures
 from homolog.report.patterns import UNMATCHED
 from homolog.report.ramps import HEAT, RAINBOW, TRUST, Ramp
 from homolog.report.scene import Scene
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 SCORED = 4000  # the geodesic error is taken at this many vertices, and the others show the nearest's
 SPOT = 0.02  # as a share of √area, how far a lone vertex's error is spread so that it can be seen
@@ -67,7 +68,7 @@ def matched_layer(scene: Scene) -> Layer:
     """Hue follows the target's two longest axes and lightness the third, so that its sides differ."""
     points = scene.found.target.vertices
     centre = np.median(points, axis=0)
-    axes = np.linalg.eigh(np.cov(points.T, ddof=0))[1][:, ::-1]
+    axes = principal_axes(points)
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(3)])
     spreads = np.quantile(np.abs((points - centre) @ axes), 0.85, axis=0)
     spreads = np.maximum(spreads, 0.1 * spreads.max() or 1.0)
@@ -103,11 +104,11 @@ def expected_error_layer(scene: Scene) -> Layer | None:
 
 def strain_layer(scene: Scene) -> Layer:
     images, grain = (
-        (scene.found.points, GRAIN * scene.grounds[1].spacing)
+        (scene.found.points, GRAIN * scene.locators[1].spacing)
         if scene.wrapped is None
         else (scene.wrapped, 0)
     )
-    values = 100 * measures.strain(scene.grounds[0], images, grain=grain)
+    values = 100 * measures.strain(scene.locators[0], images, grain=grain)
     note = "How much lengths grow or shrink, beyond a change of size. 100% is doubled or halved."
     scale = Scale((values, scene.back.pull(values)), STRAIN_LIMIT, "%", ("kept", "torn or crushed"))
     return scale.layer("Strain", note)
@@ -117,7 +118,7 @@ def gap_layer(scene: Scene) -> Layer | None:
     """None for a map. Every vertex has a gap, matched or not."""
     if scene.wrapped is None:
         return None
-    scan, wrap = scene.grounds[1], Ground(scene.found.source.with_vertices(scene.wrapped))
+    scan, wrap = scene.locators[1], Locator(scene.found.source.with_vertices(scene.wrapped))
     values = measures.gaps(scene.wrapped, scan), measures.gaps(scan.shape.vertices, wrap)
     note = "Distance between the wrap and the scan. A wrap that has slid along the scan has no gap."
     return Scale(values, _round_length(0.01, scan), _FILE_UNITS, ("touching", "apart")).layer("Gap", note)
@@ -152,15 +153,15 @@ def wrap_error_layer(scene: Scene, truth: Floats) -> Layer:
             f"the truth: it has shape {np.shape(truth)}, or only NaN; give a place for each vertex, "
             f"{scene.wrapped.shape}."
         )
-    errors, limit = lengths(scene.wrapped - truth), _round_length(0.02, scene.grounds[1])
+    errors, limit = lengths(scene.wrapped - truth), _round_length(0.02, scene.locators[1])
     return _error_layer(scene, errors, ~np.isnan(errors), limit, _FILE_UNITS, "Distance from the true place.")
 
 
 def _error_layer(scene: Scene, errors: Floats, has_truth: Mask, limit: float, unit: str, note: str) -> Layer:
     """Measured `errors`, spread to the vertices that were passed over and a little way round lone ones."""
-    ground, measured = scene.grounds[0], ~np.isnan(errors)
-    nearest, points = ground.nearest_among(measured), ground.shape.vertices
-    near = lengths(points - points[nearest]) < SPOT * measures.size_of(ground)
+    locator, measured = scene.locators[0], ~np.isnan(errors)
+    nearest, points = locator.nearest_among(measured), locator.shape.vertices
+    near = lengths(points - points[nearest]) < SPOT * measures.size_of(locator)
     values = np.where(has_truth | near, errors[nearest], np.nan)
     if not measured.all():
         note += f" It is measured at {measured.sum():,} vertices, and those near one show its value."
@@ -175,9 +176,9 @@ def _confidences(scene: Scene) -> tuple[Floats, Floats]:
     return ours, np.where(partners < theirs, partners, theirs)
 
 
-def _round_length(share: float, ground: Ground) -> float:
+def _round_length(share: float, locator: Locator) -> float:
     """A share of √area, to one digit."""
-    return float(f"{share * measures.size_of(ground):.1g}")
+    return float(f"{share * measures.size_of(locator):.1g}")
 
 
 def _known(colors: Floats, values: Floats) -> Floats:

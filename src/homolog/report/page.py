@@ -84,15 +84,15 @@ def packed(values: np.ndarray, kind: str) -> dict[str, str]:
 
 
 def _shape(scene: Scene, side: int, own: Layer | None) -> Data:
-    ground, points = scene.grounds[side], scene.points[side]
+    locator, points = scene.locators[side], scene.points[side]
     turn = scene.alignment[:3, :3] if side == 0 else np.eye(3)
     scale = float(lengths(turn[0]))
-    faces, draft = ground.shape.faces, ground.shape.faces[:0]
+    faces, draft = locator.shape.faces, locator.shape.faces[:0]
     sky: Floats = np.ones(len(points))
-    if not ground.shape.is_cloud:
-        wound = outward_faces(ground.mesh)
+    if not locator.shape.is_cloud:
+        wound = outward_faces(locator.mesh)
         coarse = Draft.of(Mesh(points, wound[:, ::-1] if np.linalg.det(turn) < 0 else wound))
-        sky = coarse.openness(views=48)[ground.labels]
+        sky = coarse.openness(views=48)[locator.labels]
         draft = coarse.faces if len(coarse.faces) < len(faces) else draft
         faces = faces[_space_order(points[faces[:, 0]])]
     arrays = {
@@ -100,17 +100,17 @@ def _shape(scene: Scene, side: int, own: Layer | None) -> Data:
         "faces": packed(faces, "uint32"),
         "draft": packed(draft, "uint32"),
         "normal": packed(
-            np.rint(127 * np.column_stack([ground.vertex_normals @ turn.T / scale, sky])), "int8"
+            np.rint(127 * np.column_stack([locator.vertex_normals @ turn.T / scale, sky])), "int8"
         ),
     }
     if own:
         arrays["ownColors"] = packed(byte_colors(own.colors[side]), "uint8")
-    spacing = min(scale * ground.spacing / scene.radius, 1.0)  # a cloud of under four points has none
+    spacing = min(scale * locator.spacing / scene.radius, 1.0)  # a cloud of under four points has none
     return {"name": scene.names[side], "spacing": spacing, "arrays": arrays}
 
 
 def _result_arrays(scene: Scene, side: int, layers: Mapping[str, Layer]) -> Data:
-    way, ground = (scene.found, scene.back)[side], scene.grounds[side]
+    way, locator = (scene.found, scene.back)[side], scene.locators[side]
     arrays = {
         "partner": packed(way.indices, "int32"),
         "exact": packed(_rounded(way.pull(scene.points[1 - side], fill=0.0)), "float32"),
@@ -120,10 +120,10 @@ def _result_arrays(scene: Scene, side: int, layers: Mapping[str, Layer]) -> Data
     if side == 0:
         # A normal of length 0, as a cloud gets here, is drawn facing the eye.
         normals = np.zeros_like(scene.morphed)
-        if not ground.shape.is_cloud:
-            normals = Mesh(scene.morphed, outward_faces(ground.mesh)).normals[ground.labels]
+        if not locator.shape.is_cloud:
+            normals = Mesh(scene.morphed, outward_faces(locator.mesh)).normals[locator.labels]
         elif (matched := way.matched).any():
-            normals[matched] = scene.grounds[1].vertex_normals[way.indices[matched]]
+            normals[matched] = scene.locators[1].vertex_normals[way.indices[matched]]
         arrays["end"] = packed(_rounded(scene.morphed), "float32")
         arrays["endNormal"] = packed(np.rint(127 * normals), "int8")
     for name, layer in layers.items():

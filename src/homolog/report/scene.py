@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from homolog.arrays import Floats, Indices
+from homolog.geometry.alignment import fit_similarity
 from homolog.geometry.mesh import lengths
 from homolog.io.shapes.original import polygons_of
 from homolog.io.shapes.polygons import run_starts
@@ -14,8 +15,7 @@ from homolog.maps.correspondence import Correspondence
 from homolog.report import upright
 from homolog.report.judgement import Judged
 from homolog.report.measures import samples_of, seen_vertices
-from homolog.transfer.ground import Ground
-from homolog.transfer.overlaying import similarity
+from homolog.transfer.locator import Locator
 
 CHECKS = 11.0  # squares of the checker pattern to a unit of the scene
 LEVEL_MISFIT = 1.4  # how much worse than the best a motion that keeps a shape upright may fit
@@ -26,7 +26,7 @@ class Scene:
     """The frame is the target's, less `centre` and over `radius`, so that both shapes fit the unit ball."""
 
     result: Judged
-    grounds: tuple[Ground, Ground]
+    locators: tuple[Locator, Locator]
     centre: Floats
     radius: float
 
@@ -41,7 +41,7 @@ class Scene:
         )
         centre = (both.min(axis=0) + both.max(axis=0)) / 2
         return Scene(
-            result, (Ground(source), Ground(target)), centre, float(lengths(both - centre).max()) or 1.0
+            result, (Locator(source), Locator(target)), centre, float(lengths(both - centre).max()) or 1.0
         )
 
     def showing(self, result: Judged) -> "Scene":
@@ -64,7 +64,7 @@ class Scene:
     @property
     def names(self) -> list[str]:
         """The shapes' files, without their folders. A file's name may not be Unicode."""
-        return [Path(ground.shape.name).name.encode(errors="replace").decode() for ground in self.grounds]
+        return [Path(locator.shape.name).name.encode(errors="replace").decode() for locator in self.locators]
 
     @cached_property
     def back(self) -> Correspondence:
@@ -94,7 +94,7 @@ class Scene:
             return self._framed(self.wrapped)
         if not self.found.matched.any():
             return self.points[0]
-        donors = self.grounds[0].nearest_among(self.found.matched)
+        donors = self.locators[0].nearest_among(self.found.matched)
         return self.points[0] + (self._framed(self.found.points) - self.points[0])[donors]
 
     @property
@@ -125,7 +125,7 @@ class Scene:
 
     @cached_property
     def _samples(self) -> list[Floats]:
-        return [samples_of(ground) for ground in self.grounds]
+        return [samples_of(locator) for locator in self.locators]
 
     def _framed(self, points: Floats) -> Floats:
         return (points - self.centre) / self.radius
@@ -153,12 +153,12 @@ def _level_similarity(points: Floats, goals: Floats) -> Floats:
 
     A raised leg on one of two standing figures would otherwise make the other lean.
     """
-    best = similarity(points, goals)
-    scale, misfit = lengths(best[0, :3]), lengths(moved(points, best) - goals).mean()
-    for axes in (upright.UPRIGHTS["y"], upright.UPRIGHTS["z"]):
-        level = np.eye(4)
-        level[:3, :3] = scale * upright.squared(axes @ best[:3, :3].T / scale).T @ axes
-        level[:3, 3] = goals.mean(axis=0) - moved(points, level).mean(axis=0)
+    best, level = fit_similarity(points, goals), np.eye(4)
+    misfit = lengths(best(points) - goals).mean()
+    uprights = (upright.UPRIGHTS["y"], upright.UPRIGHTS["z"])
+    for rotation in [*(upright.squared(axes @ best.rotation.T).T @ axes for axes in uprights), best.rotation]:
+        level[:3, :3] = best.scale * rotation
+        level[:3, 3] = goals.mean(axis=0) - level[:3, :3] @ points.mean(axis=0)
         if lengths(moved(points, level) - goals).mean() < LEVEL_MISFIT * misfit:
-            return level
-    return best
+            break
+    return level

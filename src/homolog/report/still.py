@@ -30,7 +30,7 @@ def still(scene: Scene, layer: Layer, *, up: str, checkered: bool) -> Figure:
             np.column_stack([layer.colors[side], scene.places[side]]) if checkered else layer.colors[side]
         )
         shape, paint = (
-            Shape(points @ axes.T, scene.grounds[side].shape.faces),
+            Shape(points @ axes.T, scene.locators[side].shape.faces),
             _checkered if checkered else np.asarray,
         )
         front, back = portraits(shape, values, paint=paint, azimuths=(0, 180), elevation=0)

@@ -12,12 +12,12 @@ from homolog.arrays import Floats, Indices
 from homolog.compute import in_parallel, serial_blas
 from homolog.errors import SettingsError, ShapeError
 from homolog.files import PathLike
+from homolog.geometry.alignment import fit_similarity, principal_axes
 from homolog.geometry.mesh import Mesh, lengths, unit
-from homolog.geometry.rotations import nearest_rotations
+from homolog.geometry.neighbors import k_nearest, nearest
 from homolog.geometry.shape import Shape
 from homolog.io.landmarks.keypoints import NAMES
 from homolog.matching.match import match
-from homolog.render.views import principal_axes
 from homolog.scans.body import JOINTS, Body, load_body, shaped
 from homolog.scans.posing import Probes, Pull, Stance
 from homolog.scans.priors import Prior, prior_of
@@ -117,7 +117,8 @@ def _checked(keypoints: ArrayLike, body: Body, shell: Shell) -> Floats:
         )
     places = np.vstack([given, np.full((len(NAMES) - len(given), 3), np.nan)])
     found = np.isfinite(places).all(axis=1)
-    near = found & (KDTree(shell.points).query(np.where(found[:, None], places, 0))[0] < 0.25 * shell.size)
+    gaps = k_nearest(queries=np.where(found[:, None], places, 0), points=shell.points, k=1)[0][:, 0]
+    near = found & (gaps < 0.25 * shell.size)
     if (count := int((near & _LIMBS).sum())) < LEAST_KEYPOINTS:
         astray = (found & _LIMBS).sum() >= LEAST_KEYPOINTS
         state = "lie in it" if astray else "are located"
@@ -201,7 +202,7 @@ class _Person:
         ours, weights = goals.probes.positions[0], goals.probes.weights
         trunk = 0.02 + weights[:, [0, 1, 2, 3, 6, 9, 12, 13, 14, 16, 17]].sum(axis=1).clip(0, 1) ** 2
         middles = [np.average(each, axis=0, weights=trunk) for each in (ours, goals.places)]
-        turn = nearest_rotations(((goals.places - middles[1]).T * trunk @ (ours - middles[0]))[None])[0]
+        turn = fit_similarity(ours, goals.places, trunk).rotation
         stance = self.standing(turn, *middles)
         for caution, reach in zip(np.geomspace(12, 1, 16), np.geomspace(0.5, 0.04, 16), strict=True):
             stance = stance.stepped([goals.pull(stance, reach)], caution=caution)
@@ -236,7 +237,7 @@ class _Person:
         probes, theirs = self.skin(FEW_PROBES), self._tree.data[: 2 * FEW_PROBES]
         for caution, reach in zip(np.geomspace(4, 1, 12), np.geomspace(0.25, 0.04, 12), strict=True):
             keys, over = self.contact(stance, probes)
-            under = KDTree(keys).query(theirs)[1]
+            under = nearest(queries=theirs, points=keys)
             counts = 1 + np.bincount(under, minlength=len(keys)) / 2
             places = self.points[over]
             np.add.at(places, under, theirs[:, :3] / 2)
@@ -248,7 +249,7 @@ class _Person:
         """How badly the stance explains the scan: skin outside it, scan far from skin, and an odd pose."""
         keys, over = self.contact(stance, self.skin(PROBES))
         heights = self.heights(keys, over)
-        bare = KDTree(keys[:, :3]).query(self.points[:2000])[0]
+        bare = k_nearest(queries=self.points[:2000], points=keys[:, :3], k=1)[0]
         inside = np.minimum(np.abs(heights), 0.01).mean() + 3 * np.clip(heights, 0, 0.05).mean()
         return float(inside + np.minimum(bare, 0.15).mean() + 5e-5 * stance.oddness)
 
@@ -278,7 +279,7 @@ def _searched(person: _Person, seed: int, device: str | None) -> Stance:
         places = person.inward(each.points[person.order[:FEW_PROBES]])
         spreads = np.where(np.isfinite(places[:, 0]), 0.05, 1e3)
         starts.append(person.reaching(_Goals(probes, np.nan_to_num(places), spreads)))
-    _, side, up = principal_axes(person.shell.mesh)
+    up, side, _ = principal_axes(person.shell.mesh.points, person.shell.mesh.mass).T
     for x, y in ((side, up), (-side, up), (side, -up), (-side, -up)):
         turn = np.column_stack([x, y, np.cross(x, y)])
         starts.append(person.standing(turn, skin.mass @ skin.points / skin.area, np.zeros(3)))

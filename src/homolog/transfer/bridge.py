@@ -9,7 +9,7 @@ from homolog.compute import kernel
 from homolog.errors import MapError
 from homolog.geometry.spots import Spots
 from homolog.maps.correspondence import Correspondence, Direction
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 from homolog.transfer.overlaying import sharpened
 
 TORN_STRETCH = 5.0  # an edge whose image is this many times too long spans a tear in the map
@@ -23,7 +23,7 @@ class Bridge:
 
     Attributes:
         found: the map.
-        ground: its target.
+        locator: finds spots on its target.
         images: (n_source, 3) where the source's vertices land; NaN for no match.
         seeds: (n_source,) a target vertex beside each image.
         scale: the target's unit of length over the source's.
@@ -31,7 +31,8 @@ class Bridge:
     """
 
     found: Correspondence
-    ground: Ground
+    locator: Locator
+    ground = property(lambda self: self.locator)
     images: Floats
     seeds: Indices
     scale: float
@@ -44,11 +45,11 @@ class Bridge:
         scale = float(spreads[0] / (spreads[1] or 1.0))
         return Bridge(
             found,
-            Ground(found.target),
+            Locator(found.target),
             images,
             found.forward.spots.vertices,
             scale,
-            scale * Ground(found.source).spacing,
+            scale * Locator(found.source).spacing,
         )
 
     def __call__(self, spots: Spots) -> tuple[Spots, Mask]:
@@ -59,12 +60,12 @@ class Bridge:
             self.found.source.vertices,
             self.images,
             TORN_STRETCH * self.scale,
-            TORN_SLACK * self.ground.spacing,
+            TORN_SLACK * self.locator.spacing,
         )
         seeds = self.seeds[leads]
         points[seeds < 0] = self.found.target.vertices[-1]
-        landed = self.ground.walk(points, seeds)
-        return self.ground.freed(points, landed, beyond=STALLED * self.edge), seeds >= 0
+        landed = self.locator.walk(points, seeds)
+        return self.locator.restart_stalled(points, landed, beyond=STALLED * self.edge), seeds >= 0
 
 
 def fetching(found: Correspondence) -> Correspondence:
@@ -75,7 +76,7 @@ def fetching(found: Correspondence) -> Correspondence:
     found = sharpened(found.inverse())
     if (matched := _matched(found)).all():
         return found
-    donors = Ground(found.source).nearest_among(matched)
+    donors = Locator(found.source).nearest_among(matched)
     return replace(found, forward=Direction(found.forward.spots[donors], found.confidence))
 
 

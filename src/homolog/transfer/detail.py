@@ -17,7 +17,7 @@ from homolog.io.shapes.restyling import Relief
 from homolog.io.shapes.tangents import corner_tangents, smooth_normals
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import STALLED, Bridge, fetching
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 from homolog.transfer.texels import layouts, png
 from homolog.transfer.textures import SIZE, with_images, with_material_per_tile
 
@@ -87,7 +87,7 @@ def bake_detail(found: Correspondence, *, size: int = SIZE, onto: Shape | None =
     laid = shape
     if np.median(gaps) > np.median(edges) / 2:
         laid, scale = shape.with_vertices(bridge.images), bridge.scale
-    normals, scan = smooth_normals(laid), bridge.ground
+    normals, scan = smooth_normals(laid), bridge.locator
     tangents, usual = corner_tangents(laid, normals), STALLED * bridge.edge
 
     def relief(spots: Spots) -> Floats:
@@ -128,13 +128,13 @@ def check_image_paths(
             raise FileError(f"{path}: this map is saved as {' or '.join(suffixes)}; change the suffix.")
 
 
-def _cast(scan: Ground, starts: Floats, ups: Floats, near: Spots, usual: float) -> tuple[Floats, Floats]:
+def _cast(scan: Locator, starts: Floats, ups: Floats, near: Spots, usual: float) -> tuple[Floats, Floats]:
     """How far each ray goes to the scan, and the scan's normal there, by Newton's method from a spot near by.
 
     A ray that grazes the scan or passes it by takes the closest spot instead. Heights up to `usual`
     raise no doubt about the spot.
     """
-    hits = scan.freed(starts, scan.walk(starts, near.vertices), beyond=usual)
+    hits = scan.restart_stalled(starts, scan.walk(starts, near.vertices), beyond=usual)
     offsets, facing = hits.sample(scan.shape.vertices) - starts, scan.normals(hits)
     closest_heights, closest_facing, limit = _dot(offsets, ups), facing, lengths(offsets) / GRAZING
     for step in range(RAY_STEPS + 1):

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from homolog.arrays import Floats
 from homolog.errors import MapError
 from homolog.geometry.neighbors import k_nearest
+from homolog.geometry.rotations import nearest_rotations
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import fetching
 
@@ -42,10 +43,10 @@ def _similarities(before: Floats, after: Floats) -> Floats:
     They all reflect if the map does. A flat patch alone could not tell.
     """
     before, after = (each - each.mean(axis=1, keepdims=True) for each in (before, after))
-    left, spread, right = np.linalg.svd(before.mT @ after)
-    hands = np.linalg.det(left @ right)
-    reflects = hands @ spread.prod(axis=1) < -1e-9 * (spread[:, 0] ** 3).sum()
-    left[:, :, 2] *= (-hands if reflects else hands)[:, None]
+    covariances = before.mT @ after
+    reflects = np.linalg.det(covariances).sum() < -1e-9 * ((covariances**2).sum(axis=(1, 2)) ** 1.5).sum()
+    hand = -1 if reflects else 1
+    rotations = hand * nearest_rotations(hand * covariances)
     scales = np.sqrt((after**2).sum(axis=(1, 2)) / np.maximum((before**2).sum(axis=(1, 2)), 1e-300))
     # Where a map crushes a patch to a point, its scale would blow the offsets up.
-    return np.minimum(scales, 3 * np.median(scales))[:, None, None] * (left @ right)
+    return np.minimum(scales, 3 * np.median(scales))[:, None, None] * rotations

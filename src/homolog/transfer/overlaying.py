@@ -7,11 +7,12 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.errors import MapError
-from homolog.geometry.mesh import lengths, unit
+from homolog.geometry.alignment import Similarity, fit_similarity, point_to_plane_step
+from homolog.geometry.mesh import dots, lengths, unit
 from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
 from homolog.maps.correspondence import Correspondence, Direction
-from homolog.transfer.ground import Ground, with_rows
+from homolog.transfer.locator import Locator, with_rows
 
 REACH = 0.015  # how far a partner, or a map from a rigid motion, may be, as a share of the shape's diagonal
 LOOSE_REACH = 0.08  # how far clothes may stand off a body, as a share of its diagonal
@@ -19,13 +20,14 @@ PARALLEL, MOST = 0.7, 0.8  # a cosine, and a share of vertices
 # Two surfaces are one if their gap is small beside both the map's slip and the coarser mesh's edges.
 GAP_TO_SLIP, GAP_TO_EDGE = 0.35, 0.15
 SAMPLES, ROUNDS = 2000, 8
+DAMPING = 0.1  # of ICP, which starts close here
 
 
 def overlay(source: Shape, target: Shape) -> Correspondence:
     """The map between shapes that already lie on each other: a wrap and its scan, a body and clothes."""
-    grounds, sizes = (Ground(source), Ground(target)), (_diagonal(source), _diagonal(target))
-    reach = max(REACH * min(sizes), *(each.spacing / 2 for each in grounds))
-    ways = [_Closest(*pair, reach, LOOSE_REACH * max(sizes)) for pair in (grounds, grounds[::-1])]
+    locators, sizes = (Locator(source), Locator(target)), (_diagonal(source), _diagonal(target))
+    reach = max(REACH * min(sizes), *(each.spacing / 2 for each in locators))
+    ways = [_Closest(*pair, reach, LOOSE_REACH * max(sizes)) for pair in (locators, locators[::-1])]
     worn = any(way.is_worn for way in ways)
     matched = [way.touching | way.facing if worn else way.touching for way in ways]
     if max(map(np.mean, matched)) < 0.3:
@@ -40,8 +42,8 @@ def overlay(source: Shape, target: Shape) -> Correspondence:
 class _Closest:
     """How one shape's n vertices lie beside their closest spots on another. Reaches are in their units."""
 
-    own: Ground
-    other: Ground
+    own: Locator
+    other: Locator
     reach: float
     loose_reach: float
 
@@ -93,76 +95,52 @@ def sharpened(found: Correspondence) -> Correspondence:
     made_by = found.settings.get("command", found.settings.get("method"))  # stored overlays may say "method"
     if made_by == "wrap" or found.target.is_cloud or len(rows) < 10:
         return found
-    ground, seeds = Ground(found.target), found.forward.spots.vertices
+    locator, seeds = Locator(found.target), found.forward.spots.vertices
     some = np.random.default_rng(0).permutation(rows)[:SAMPLES]
-    reach = max(REACH * _diagonal(found.target), ground.spacing / 2)
-    motion = _shared_frame(found, some, ground, reach)
+    reach = max(REACH * _diagonal(found.target), locator.spacing / 2)
+    motion = _shared_frame(found, some, locator, reach)
     if motion is None:
         return found
-    points = _applied(motion, found.source.vertices)
-    spots = ground.walk(points, np.maximum(seeds, 0))
-    spots = ground.freed(points, spots, beyond=0.1 * reach)  # where the map went astray, its seed is no guide
+    points = motion(found.source.vertices)
+    spots = locator.walk(points, np.maximum(seeds, 0))
+    # Where the map went astray, its seed is no guide.
+    spots = locator.restart_stalled(points, spots, beyond=0.1 * reach)
     off = np.flatnonzero(lengths(spots.sample(found.target.vertices) - points) > reach)
     return replace(
         found, forward=Direction(with_rows(spots, off, found.forward.spots[off]), found.confidence)
     )
 
 
-def similarity(points: Floats, goals: Floats) -> Floats:
-    """The (4, 4) rotation, scaling and shift that takes (n, 3) points closest to their goals."""
-    own, other = points - points.mean(axis=0), goals - goals.mean(axis=0)
-    motion = np.eye(4)
-    motion[:3, :3] = closest_rotation(other.T @ own) * np.sqrt((other**2).sum() / ((own**2).sum() or 1.0))
-    motion[:3, 3] = goals.mean(axis=0) - motion[:3, :3] @ points.mean(axis=0)
-    return motion
-
-
-def closest_rotation(matrix: Floats) -> Floats:
-    left, _, right = np.linalg.svd(matrix)
-    return left * (1, 1, np.sign(np.linalg.det(left @ right))) @ right
-
-
-def _shared_frame(found: Correspondence, rows: Indices, ground: Ground, reach: float) -> Floats | None:
+def _shared_frame(found: Correspondence, rows: Indices, locator: Locator, reach: float) -> Similarity | None:
     """The motion that lays some source vertices on the target beside their images, if there is one."""
-    points, images, vertices = found.source.vertices[rows], found.forward.spots[rows], ground.shape.vertices
+    points, images, vertices = found.source.vertices[rows], found.forward.spots[rows], locator.shape.vertices
     goals, seeds = images.sample(vertices), images.vertices
-    motion = similarity(points, goals)
-    if np.quantile(lengths(_applied(motion, points) - goals), 0.8) > reach:
+    motion = fit_similarity(points, goals)
+    if np.quantile(lengths(motion(points) - goals), 0.8) > reach:
         return None
     for _ in range(ROUNDS):
-        motion = _correction(_applied(motion, points), ground, seeds) @ motion
+        motion = _correction(motion, points, locator, seeds)
     # A copy that never moved is best left where it is: fitting it would only add the meshing's noise.
-    if lengths(_applied(motion, points) - points).max() < 0.2 * reach:
-        motion = np.eye(4)
-    moved = _applied(motion, points)
+    if lengths(motion(points) - points).max() < 0.2 * reach:
+        motion = Similarity(np.array(1.0), np.eye(3), np.zeros(3))
+    moved = motion(points)
     gaps, slip = (
-        lengths(moved - ground.walk(moved, seeds).sample(vertices)),
+        lengths(moved - locator.walk(moved, seeds).sample(vertices)),
         np.median(lengths(moved - goals)),
     )
-    edge = max(ground.spacing, float(lengths(motion[0, :3])) * Ground(found.source).spacing)
+    edge = max(locator.spacing, float(motion.scale) * Locator(found.source).spacing)
     same = np.median(gaps) <= GAP_TO_SLIP * slip and np.quantile(gaps, 0.85) <= GAP_TO_EDGE * edge
     return motion if same and slip <= reach else None
 
 
-def _correction(points: Floats, ground: Ground, seeds: Indices) -> Floats:
-    """One point-to-plane step of a similarity, which leaves out the tenth of the points that fit worst."""
-    from scipy.spatial.transform import Rotation
-
-    spots, centre = ground.walk(points, seeds), points.mean(axis=0)
-    normals, size = ground.normals(spots), np.abs(points - centre).max()
-    arms = (points - centre) / size
-    gaps = np.einsum("ij,ij->i", spots.sample(ground.shape.vertices) - points, normals) / size
-    effects = np.column_stack([np.cross(arms, normals), normals, np.einsum("ij,ij->i", arms, normals)])
-    good = np.abs(gaps) <= np.quantile(np.abs(gaps), 0.9)
-    step = np.linalg.lstsq(effects[good], gaps[good], rcond=0.02)[0]
-    motion = np.eye(4)
-    motion[:3, :3] = (1 + step[6]) * Rotation.from_rotvec(step[:3]).as_matrix()
-    motion[:3, 3] = centre + size * step[3:6] - motion[:3, :3] @ centre
-    return motion
-
-
-def _applied(motion: Floats, points: Floats) -> Floats:
-    return points @ motion[:3, :3].T + motion[:3, 3]
+def _correction(motion: Similarity, points: Floats, locator: Locator, seeds: Indices) -> Similarity:
+    """The motion after a point-to-plane step, which leaves out the tenth of the points that fit worst."""
+    placed = motion(points)
+    spots = locator.walk(placed, seeds)
+    places, normals = spots.sample(locator.shape.vertices), locator.normals(spots)
+    gaps = np.abs(dots(places - placed, normals))
+    partners = (each[None] for each in (placed, places, normals, 1.0 * (gaps <= np.quantile(gaps, 0.9))))
+    return point_to_plane_step(motion[None], *partners, scaling=True, damping=DAMPING)[0]
 
 
 def _diagonal(shape: Shape) -> float:

@@ -12,7 +12,7 @@ from homolog.io.shapes.gltf.skins import read_skin
 from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import fetching
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 
 def carry_skin(found: Correspondence, *, onto: Shape | None = None) -> Shape:
@@ -37,7 +37,7 @@ def fetched_weights(back: Correspondence, weights: sparse.csr_array) -> sparse.c
     A vertex that no bone holds goes with the nearest that one does.
     """
     spots, totals = back.forward.spots, weights.sum(axis=1)
-    donors = Ground(back.target).nearest_among(totals > 0)[spots.corners]
+    donors = Locator(back.target).nearest_among(totals > 0)[spots.corners]
     shares = np.maximum(spots.weights, 0)
     shares /= shares.sum(axis=1, keepdims=True) * totals[donors]
     blend = sparse.csr_array(

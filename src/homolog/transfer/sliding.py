@@ -9,7 +9,7 @@ from homolog.arrays import Floats, Indices
 from homolog.errors import MapError
 from homolog.geometry.mesh import lengths, unit
 from homolog.geometry.spots import Spots
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 MAX_LANDMARKS = 3000
 MOST_ROUNDS = 12
@@ -29,7 +29,7 @@ def bending_matrix(reference: Floats) -> Floats:
 def slid(
     reference: Floats,
     spots: Spots,
-    ground: Ground,
+    locator: Locator,
     *,
     on_surface: Indices,
     paths: Sequence[tuple[Indices, Floats]],
@@ -38,12 +38,12 @@ def slid(
 
     Args:
         reference: (k, 3) the same landmarks on the other shape.
-        on_surface: those that slide any way over the ground.
+        on_surface: those that slide any way over the locator.
         paths: for each curve, the landmarks that slide on it and its (m, 3) polyline.
     """
     if len(reference) > MAX_LANDMARKS:
         raise MapError(f"landmarks: {len(reference):,} are too many to slide; use at most {MAX_LANDMARKS:,}.")
-    bending, vertices = bending_matrix(reference), ground.shape.vertices
+    bending, vertices = bending_matrix(reference), locator.shape.vertices
     start, moving = spots.sample(vertices), np.concatenate([on_surface, *(rows for rows, _ in paths)])
 
     def energy(points: Floats) -> float:
@@ -53,14 +53,14 @@ def slid(
     points = start
     for _ in range(MOST_ROUNDS if len(moving) and bending.any() else 0):
         step, before = (
-            _best_step(bending, points, *_freedoms(points, spots, ground, on_surface, paths)),
+            _best_step(bending, points, *_freedoms(points, spots, locator, on_surface, paths)),
             energy(points),
         )
         for share in 0.5 ** np.arange(6):
             trial = points + share * step
             for rows, line in paths:
                 trial[rows] = _on_polyline(trial[rows], line)[0]
-            landed = ground.walk(trial, spots.vertices)
+            landed = locator.walk(trial, spots.vertices)
             trial[moving] = landed.sample(vertices)[moving]
             if energy(trial) < before:
                 points, spots = trial, landed
@@ -71,10 +71,14 @@ def slid(
 
 
 def _freedoms(
-    points: Floats, spots: Spots, ground: Ground, on_surface: Indices, paths: Sequence[tuple[Indices, Floats]]
+    points: Floats,
+    spots: Spots,
+    locator: Locator,
+    on_surface: Indices,
+    paths: Sequence[tuple[Indices, Floats]],
 ) -> tuple[Indices, Floats]:
     """Each way that a landmark may move: (d,) the landmark, and (d, 3) the direction."""
-    tangents = np.linalg.svd(ground.normals(spots)[on_surface, None])[2]
+    tangents = np.linalg.svd(locator.normals(spots)[on_surface, None])[2]
     along = [_on_polyline(points[rows], line)[1] for rows, line in paths]
     owners = np.concatenate([on_surface, on_surface, *(rows for rows, _ in paths)])
     return owners, np.vstack([tangents[:, 1], tangents[:, 2], *along])

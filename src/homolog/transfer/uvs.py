@@ -16,7 +16,7 @@ from homolog.io.shapes.polygons import Polygons, run_starts
 from homolog.io.shapes.restyling import restyled
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import Bridge, fetching
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 from homolog.transfer.paint import Paint, has_texture
 from homolog.transfer.texels import APRON, MOST_SIZE, Layout, has_uv, material_numbers
 from homolog.transfer.textures import baked, shared_tint
@@ -38,14 +38,14 @@ def carry_uvs(found: Correspondence, *, patch_seams: bool = True, onto: Shape | 
     if shape.is_cloud:
         raise ShapeError(f"{shape.name}: a point cloud has no faces to hold UVs; carry colours instead.")
     bridge, polygons = Bridge.along(fetching(found)), polygons_of(shape)
-    atlas, points = _Atlas(bridge.ground, source.uv), bridge.images
+    atlas, points = _Atlas(bridge.locator, source.uv), bridge.images
     owners, vertices = (
         np.repeat(np.arange(len(polygons.sizes)), polygons.sizes),
         polygons.on_corners(shape.faces),
     )
     middles = polygons.gather(shape.faces)
     anchors = bridge(Spots(np.full(len(middles), -1), middles, np.full(middles.shape, 1 / 3)))[0]
-    own = bridge.ground.walk(points, bridge.seeds)[vertices]
+    own = bridge.locator.walk(points, bridge.seeds)[vertices]
     continued, joined = atlas.continued(anchors[owners], own)
     uv = polygons.on_triangles(np.where(joined[:, None], atlas.at(own), continued))
     numbers = polygons.spread(material_numbers(source)[anchors.faces])
@@ -59,13 +59,13 @@ def carry_uvs(found: Correspondence, *, patch_seams: bool = True, onto: Shape | 
 
 @dataclass(frozen=True, eq=False)
 class _Atlas:
-    ground: Ground
+    locator: Locator
     uv: Floats
 
     @cached_property
     def islands(self) -> Indices:
         """(f,) faces are on one island if corners of the same place, UV and material chain them."""
-        faces, materials = self.ground.mesh.faces, np.repeat(material_numbers(self.ground.shape), 3)
+        faces, materials = self.locator.mesh.faces, np.repeat(material_numbers(self.locator.shape), 3)
         keys = np.column_stack(
             [faces.ravel(), materials, np.nan_to_num(self.uv.reshape(-1, 2), nan=np.inf) + 0.0]
         )
@@ -78,13 +78,13 @@ class _Atlas:
     def slopes(self, faces: Indices) -> Floats:
         """(p, 2, 3) the gradients of u and v on some faces."""
         distinct, which = np.unique(faces, return_inverse=True)
-        corners, uv = self.ground.shape.vertices[self.ground.shape.faces[distinct]], self.uv[distinct]
+        corners, uv = self.locator.shape.vertices[self.locator.shape.faces[distinct]], self.uv[distinct]
         inverses = np.linalg.pinv(corners[:, 1:] - corners[:, :1], rcond=1e-6)
         return (inverses @ (uv[:, 1:] - uv[:, :1])).transpose(0, 2, 1)[which]
 
     def continued(self, starts: Spots, ends: Spots) -> tuple[Floats, Mask]:
         """The UVs at the ends if each start's face went on to them, and whether no seam lies between."""
-        vertices = self.ground.shape.vertices
+        vertices = self.locator.shape.vertices
         runs, slopes = ends.sample(vertices) - starts.sample(vertices), self.slopes(starts.faces)
         steepest = np.maximum(
             *(np.linalg.norm(each, axis=(1, 2)) for each in (slopes, self.slopes(ends.faces)))
