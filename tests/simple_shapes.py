@@ -37,6 +37,19 @@ def mesh_of(shape: Shape) -> Mesh:
     return Mesh(shape.vertices, shape.faces)
 
 
+def cut(whole: Specimen, kept: np.ndarray) -> Specimen:
+    """The part whose faces have only `kept` vertices."""
+    faces = whole.shape.faces[kept[whole.shape.faces].all(axis=1)]
+    mesh = mesh_of(whole.shape).part(faces)
+    return Specimen(Shape(mesh.points, mesh.faces), whole.rest[np.unique(faces)])
+
+
+def joined(*shapes: Shape) -> Shape:
+    firsts = np.cumsum([0, *(len(shape.vertices) for shape in shapes)])
+    faces = [shape.faces + first for shape, first in zip(shapes, firsts, strict=False)]
+    return Shape(np.vstack([shape.vertices for shape in shapes]), np.vstack(faces))
+
+
 def rotation(seed: int) -> np.ndarray:
     return Rotation.from_quat(np.random.default_rng(seed).normal(size=4)).as_matrix()
 

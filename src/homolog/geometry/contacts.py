@@ -42,7 +42,7 @@ def cut_contacts(surface: Surface) -> Surface:
     mesh = join_pieces(mesh)
     if distances_between(mesh.graph, np.arange(len(origins)), origins).max() < LEAST_DETOUR:
         return surface
-    return replace(surface, proxy=mesh, anchors=surface.anchors[origins])
+    return replace(surface, proxy=mesh, anchors=surface.anchors[origins], is_parted=True)
 
 
 @dataclass(frozen=True, eq=False)

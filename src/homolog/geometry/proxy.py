@@ -78,6 +78,12 @@ def opening_areas(mesh: Mesh) -> Floats:
     return lengths(summed(hole, np.cross(ends[:, 0], ends[:, 1]) / 2, len(middles)))[hole]
 
 
+def hole_lengths(mesh: Mesh) -> Floats:
+    """For each open edge, the length round its hole."""
+    hole = holes(mesh)[0]
+    return np.bincount(hole, lengths(np.subtract(*mesh.points[mesh.open_edges.T])))[hole].astype(float)
+
+
 def fill_holes(mesh: Mesh, edges: int) -> Mesh:
     """The mesh with a fan of triangles across each hole that has at most that many edges."""
     hole, middles = holes(mesh)

@@ -13,21 +13,38 @@ from homolog.geometry.cleaning import (
     distinct_faces,
     flaps,
     outward_faces,
+    pieces,
     welded_labels,
 )
 from homolog.geometry.clouds import LEAST_POINTS, cloud_mesh, without_strays
 from homolog.geometry.geodesics import farthest_points, nearest_origin
+from homolog.geometry.hulls import rolling_ball_mesh
 from homolog.geometry.mesh import Mesh, lengths, summed
 from homolog.geometry.neighbors import k_nearest, nearest
-from homolog.geometry.proxy import decimate, fill_holes, in_large_pieces, join_pieces, subdivide
+from homolog.geometry.proxy import (
+    decimate,
+    fill_holes,
+    hole_lengths,
+    in_large_pieces,
+    join_pieces,
+    opening_areas,
+    subdivide,
+)
 from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots, closest_spots
 from homolog.geometry.thinning import collapse_short_edges
 from homolog.geometry.visibility import exposure, interior_faces
 
 PROXY_VERTICES = 8000
+DECIMATED = 0.75  # the share of those that a larger mesh is left with
 THINNED = 3  # a denser mesh is thinned to this many times its proxy's vertices, and then decimated
 CLOUD_SHARE = 0.55  # a cloud's proxy has fewer, since averaging its points is what removes their noise
+TATTERED = (
+    0.33  # with so many of its vertices on a rim, a cloud that is no sheet is too sparse to triangulate
+)
+SPARSE_VERTICES = 2500
+LEAST_CUT = 0.004  # the area of the smallest opening through which the rest of a shape may have been lost
+LONG_RIM = 0.25  # a break through a thin wall has little area, but a rim this long
 STRAY_DISTANCE = 0.05  # a vertex farther than this from the unit-area surface is no part of it
 
 
@@ -46,6 +63,7 @@ class Surface:
         full_vertex: (n_file,) for each vertex of the shape, the vertex of `full` that is or is nearest it.
         file_face: for each face of `full`, that face of the shape.
         left_out: (n_file,) which vertices are no part of `full`.
+        is_parted: whether the proxy has been cut where limbs were fused.
     """
 
     clean: "Clean"
@@ -58,6 +76,7 @@ class Surface:
     full_vertex: Indices
     file_face: Indices
     left_out: Mask
+    is_parted: bool = False
 
     @property
     def shape(self) -> Shape:
@@ -103,6 +122,13 @@ class Surface:
         return self.full_on_proxy[self.full_vertex]
 
     @lazy
+    def is_cut(self) -> bool:
+        """Whether it has an opening where the rest might be missing. A cloud's mesh has false ones."""
+        if self.shape.is_cloud:
+            return bool((opening_areas(self.proxy) > 3 * LEAST_CUT).any())
+        return bool(((opening_areas(self.full) > LEAST_CUT) | (hole_lengths(self.full) > LONG_RIM)).any())
+
+    @lazy
     def is_stray(self) -> Mask:
         """Which of the shape's vertices are far from its surface."""
         return (
@@ -112,13 +138,22 @@ class Surface:
 
     @lazy
     def is_hidden(self) -> Mask:
-        """Which of the shape's vertices are in an interior that has been left out."""
+        """Which of the shape's vertices were left out on purpose: an interior, a lid or a masked part."""
         clean = self.clean
-        kept = np.isin(clean.file_face, self.file_face)
-        if kept.all():
+        if len(self.file_face) == len(clean.file_face):
             return np.zeros(len(self.left_out), bool)
-        corners = clean.mesh.faces[~kept & clean.interior]
-        return self.left_out & (np.bincount(corners.ravel(), minlength=len(self.left_out)) > 0)[clean.labels]
+        piece = pieces(clean.mesh)[clean.labels]
+        is_inner = np.isin(clean.labels, clean.mesh.faces[clean.interior])
+        floats = np.bincount(piece, ~self.left_out)[piece] == 0
+        return self.left_out & (
+            ~floats | (is_inner & ~clean.interior[np.isin(clean.file_face, self.file_face)].any())
+        )
+
+    def without(self, faces: Mask, longest_edge: float) -> "Surface":
+        """The same shape prepared again, at the same fineness, without some faces of `full`."""
+        kept = np.flatnonzero(np.isin(self.clean.file_face, self.file_face[~faces]))
+        vertices = max(PROXY_VERTICES, min(len(self.full.points), len(self.proxy.points) / DECIMATED))
+        return self.clean.in_file_frame(_from_mesh(self.clean, kept, vertices, longest_edge))
 
     def spots_on_shape(self, points: Floats, near: Indices) -> Spots:
         """The spots on the user's shape that are closest to working `points`, each by its proxy vertex."""
@@ -230,6 +265,10 @@ class Clean:
                     f"{self.shape.name}: its mask leaves no face that can be seen; mask less of it."
                 )
             surface = _from_mesh(self, np.flatnonzero(kept), proxy_vertices, longest_edge)
+        return self.in_file_frame(surface)
+
+    def in_file_frame(self, surface: Surface) -> Surface:
+        """A surface that was made from `mesh`, with its centre and scale in the shape's own units."""
         return replace(
             surface, centre=self.middle + self.size * surface.centre, scale=self.size * surface.scale
         )
@@ -260,7 +299,7 @@ def _from_mesh(clean: Clean, faces: Indices, proxy_vertices: float, longest_edge
     if len(used) <= proxy_vertices:
         proxy, anchors = subdivide(full, longest_edge, proxy_vertices)
     else:
-        proxy, anchors, seeds = _reduce(full, int(0.75 * proxy_vertices))
+        proxy, anchors, seeds = _reduce(full, int(DECIMATED * proxy_vertices))
     ways = anchors, seeds, full_vertex, clean.file_face[faces[order]]
     return Surface(clean, centre, scale, full, join_pieces(proxy), *ways, left_out)
 
@@ -284,15 +323,18 @@ def _from_cloud(clean: Clean, ignored: Mask, proxy_vertices: float) -> Surface:
     used = used[canonical_order(points[used] - points[used].mean(axis=0), np.ones(len(used)))]
     used = used[np.random.default_rng(0).permutation(len(used))]  # so that any first few are a fair sample
     sample = points[used[: int(min(len(used), 4 * proxy_vertices))]]
-    mesh = cloud_mesh(sample[without_strays(sample)], CLOUD_SHARE * proxy_vertices)
+    sample = sample[without_strays(sample)]
+    mesh = cloud_mesh(sample, CLOUD_SHARE * proxy_vertices)
     if not mesh.area > 1e-24:
         raise unfit
+    if mesh.on_boundary.mean() > TATTERED and lengths(mesh.area_vectors.sum(axis=0)) < 0.4 * mesh.area:
+        mesh = rolling_ball_mesh(sample, SPARSE_VERTICES)
     mesh = fill_holes(mesh.part(mesh.faces[in_large_pieces(mesh)]), 12)
 
     centre, scale = mesh.mass @ mesh.points / mesh.area, np.sqrt(mesh.area)
     points, proxy = (points - centre) / scale, join_pieces(Mesh((mesh.points - centre) / scale, mesh.faces))
     gaps = k_nearest(queries=points[used], points=proxy.points, k=1)[0][:, 0]
-    used = used[gaps <= max(2 * np.median(proxy.graph.data), gaps.min())]
+    used = used[gaps <= max(2 * np.median(proxy.graph.data), len(sample) ** -0.5, gaps.min())]
     full = Mesh(points[used], shape.faces)
     rank = np.full(len(points), -1)
     rank[used] = np.arange(len(used))

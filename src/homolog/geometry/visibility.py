@@ -23,15 +23,18 @@ def openness(mesh: Mesh, *, views: int = VIEWS, pixels: int = 192) -> Floats:
 
     The mesh is drawn from `views` directions, `pixels` across.
     """
-    return _sky_shares(mesh, views, pixels).max(axis=1)
+    return _sky_shares(mesh, views, pixels)[0].max(axis=1)
 
 
 def exposure(mesh: Mesh) -> Floats:
     """(n,) like `openness`, but rough, the same in any frame, and for the outer side of each piece alone."""
     upright = Mesh(mesh.points @ principal_axes(mesh.points, mesh.mass), mesh.faces)
-    shares, piece = _sky_shares(upright, 24, 160), pieces(mesh)
+    (shares, drawn), piece = _sky_shares(upright, 24, 160), pieces(mesh)
     inside_out = np.bincount(piece, mesh.mass * (shares[:, 1] - shares[:, 0])) > 0
-    return mesh.ring_means(np.where(inside_out[piece], shares[:, 1], shares[:, 0]))
+    # A wall may be thinner than the lift, but a piece that is behind one is never drawn.
+    won, possible = (np.bincount(piece[mesh.faces[:, 0]], each, piece.max() + 1) for each in drawn)
+    most = np.where(possible > 100, 3 * won / (possible + 1e-9), 1)[piece]
+    return mesh.ring_means(np.minimum(np.where(inside_out[piece], shares[:, 1], shares[:, 0]), most))
 
 
 def interior_faces(mesh: Mesh, exposed: Floats) -> Mask:
@@ -60,24 +63,33 @@ def interior_faces(mesh: Mesh, exposed: Floats) -> Mask:
     return sunken[piece[mesh.faces[:, 0]]] | (hidden & pocket[patch[mesh.faces[:, 0]]])
 
 
-def _sky_shares(mesh: Mesh, views: int, pixels: int) -> Floats:
-    """(n, 2) the cosine-weighted share of the sky that each vertex's front and back see."""
-    points = mesh.points - (mesh.points.min(axis=0) + mesh.points.max(axis=0)) / 2
-    points *= (pixels / 2 - LIFT - 1) / (lengths(points).max() or 1.0)
-    normals, faces = mesh.normals, np.array(mesh.faces)
-    points = np.column_stack([points, np.ones(len(points))])  # so that one product both turns and shifts them
+def _sky_shares(mesh: Mesh, views: int, pixels: int) -> tuple[Floats, Floats]:
+    """(n, 2) the cosine-weighted share of the sky that each vertex's front and back see.
 
-    def light(directions: Floats) -> Floats:
-        sums = np.zeros((len(points), 2, 2))
+    With it comes (2, f): the pixels that each face has been drawn on, and those of one side in the open.
+    """
+    points = mesh.points - (mesh.points.min(axis=0) + mesh.points.max(axis=0)) / 2
+    zoom = (pixels / 2 - LIFT - 1) / (lengths(points).max() or 1.0)
+    normals, faces = mesh.normals, np.array(mesh.faces)
+    points = np.column_stack(
+        [zoom * points, np.ones(len(points))]
+    )  # so that one product turns and shifts them
+
+    def light(directions: Floats) -> tuple[Floats, Floats]:
+        sums, won = np.zeros((len(points), 2, 2)), np.zeros(len(faces))
         for back in directions:
             right = unit(np.cross(back, np.eye(3)[np.abs(back).argmin()]))
             axes = np.array([right, np.cross(back, right), -back]).T
             projected = points @ np.vstack([axes, (pixels / 2, pixels / 2, 100.0 * pixels)])
-            _expose(projected, normals @ axes, draw(projected, faces, (pixels, pixels))[0], sums)
-        return sums
+            depth, shown, _ = draw(projected, faces, (pixels, pixels))
+            _expose(projected, normals @ axes, depth, sums)
+            np.add.at(won, shown[shown >= 0], 1.0)
+        return sums, won
 
-    sums = np.sum(in_parallel(light, np.array_split(spread_directions(views), 4)), axis=0)
-    return sums[..., 0] / np.maximum(sums[..., 1], 1e-12)
+    sums, won = map(sum, zip(*in_parallel(light, np.array_split(spread_directions(views), 4)), strict=True))
+    return sums[..., 0] / np.maximum(sums[..., 1], 1e-12), np.array(
+        [won, views / 4 * zoom**2 * mesh.face_areas]
+    )
 
 
 @kernel

@@ -19,29 +19,32 @@ PART_HANDICAP = 1.5
 TEAR_COST = 0.15  # for each unit of length
 BEST_CORRELATION = 0.92  # above this, meshing decides
 CHANCE_AREA = 0.01  # an overlap this small has so few bumps that half of its correlation is chance
+ONE_SIDED = 0.2  # how far apart two fits put a node that has a partner in only one of them
 FAINT = 2e-5  # a variance of the features that is mostly noise
 
 
 def cost(fit: Fit) -> float:
-    """What ranks fits: their energy, made comparable between different overlaps.
+    """What ranks fits: their energy, with further cues, made comparable between different overlaps.
 
-    Any two smooth patches fit each other, so a fit also counts by how well curvature correlates in it.
+    Any two smooth patches fit each other, so a fit also counts by how well curvature correlates in it. A head
+    and a tail may be alike, but one hides less of itself, so it counts by how alike exposure is too.
     """
-    value = energy(fit) * (1.02 - min(correlation(fit), BEST_CORRELATION)) / 0.3
+    sharp, broad = 1.02 - np.minimum(correlations(fit), BEST_CORRELATION)
+    unlike = fit.shares @ np.abs(fit.source.exposure - fit.target.exposure[fit.forward.nodes]) + 0.02
+    value = float(energy(fit) * (sharp / 0.4) ** 0.5 * (unlike / 0.08) ** 0.3)
     if not fit.pair.is_partial:
         return value
-    return float(
-        value * PART_HANDICAP * (max(overlaps(fit)) + 1e-3) ** -0.4 * np.exp(TEAR_COST * sum(tears(fit)))
-    )
+    overlap = (max(overlaps(fit)) + 1e-3) ** -0.4 * np.exp(TEAR_COST * sum(tears(fit)))
+    return float(value * PART_HANDICAP * (broad / 0.2) ** 0.5 * overlap)
 
 
-def correlation(fit: Fit) -> float:
-    """Between the curvature at each node and at its partner, over the overlap."""
+def correlations(fit: Fit) -> Floats:
+    """(2,) of fine and of broad curvature, between each node and its partner, over the overlap."""
     ours, theirs = fit.source.features[:, :2], fit.target.features[fit.forward.nodes, :2]
     ours, theirs = ours - fit.shares @ ours, theirs - fit.shares @ theirs
-    spreads = (np.sum(fit.shares @ ours**2) + FAINT) * (np.sum(fit.shares @ theirs**2) + FAINT)
+    spreads = (fit.shares @ ours**2 + FAINT) * (fit.shares @ theirs**2 + FAINT)
     area = fit.scale**2 * overlaps(fit)[0]
-    return float(fit.shares @ dots(ours, theirs) / np.sqrt(spreads)) * area / (area + CHANCE_AREA)
+    return fit.shares @ (ours * theirs) / np.sqrt(spreads) * area / (area + CHANCE_AREA)
 
 
 def energy(fit: Fit, *, within: Mask | None = None) -> float:
@@ -144,4 +147,4 @@ def disagreement(one: Fit, other: Fit) -> Floats:
 
     (first, has_first), (second, has_second) = images(one), images(other)
     distances = target.distances[first, second] / one.scale
-    return np.where(has_first & has_second, distances, np.where(has_first | has_second, 0.2, 0.0))
+    return np.where(has_first & has_second, distances, np.where(has_first | has_second, ONE_SIDED, 0.0))

@@ -12,10 +12,11 @@ from homolog.registration.energy import disagreement, local_terms
 from homolog.registration.fit import Fit
 from homolog.registration.register import TIE, Ranking
 from homolog.registration.rigid import NEARLY_RIGID, rigid_residual
+from homolog.registration.search import Candidate
 
 HALF_CONFIDENCE_ERROR = 0.05  # the expected error, on a unit-area shape, at which confidence is a half
 SMOOTHING = 1000.0  # a data weight: a fault spoils the map for about 0.03 of √area round it
-POOR_FIT = 0.0118  # the cost of a fit that is as likely wrong as right; twice that if it has hardly bent
+POOR_FIT = 0.019  # the cost of a fit that is as likely wrong as right; twice that if it has hardly bent
 
 
 def confidence_of(expected_error: Floats) -> Floats:
@@ -56,12 +57,16 @@ def expected_error(fit: Fit, forward: Spots, ranking: Ranking) -> Floats:
     return spread + 0.1 * (np.sqrt(source.mass) * fit.scale + np.sqrt(forward.sample(fit.target.mass)))
 
 
+def poorness(found: Candidate) -> float:
+    """One for a fit that is as likely wrong as right, and less for a better one."""
+    return found.cost / (POOR_FIT if rigid_residual(found.fit) > NEARLY_RIGID else 2 * POOR_FIT)
+
+
 def pair_score(fit: Fit, ranking: Ranking, errors: Floats) -> tuple[float, list[str]]:
     """From 0 to 1, and under a half if the fit is poor or tied; then with sentences that say why."""
-    best = ranking.best
-    poorness = best.cost / (POOR_FIT if rigid_residual(best.fit) > NEARLY_RIGID else 2 * POOR_FIT)
-    needed = max(TIE - 1, 0.1 * poorness)  # the more unlike the shapes, the less a small lead means
-    fitting, leading = 1 / (1 + poorness**4), 1 - 0.5 ** (max(ranking.lead - 1, 0) / needed)
+    poor = poorness(ranking.best)
+    needed = max(TIE - 1, 0.1 * poor)  # the more unlike the shapes, the less a small lead means
+    fitting, leading = 1 / (1 + poor**4), 1 - 0.5 ** (max(ranking.lead - 1, 0) / needed)
     surface, doubts = fit.pair.source.surface, []
     if fitting < 0.5:
         worst = place_of(surface.shape, surface.file_vertex[(errors * fit.has_partner).argmax()])

@@ -21,7 +21,6 @@ from homolog.spectral.laplacian import arap_of
 COARSE_NODES = 500
 MEDIUM_NODES = 2000
 LEAST_OPENING = 5e-4  # the area of the smallest hole that counts as an edge of the shape
-LEAST_CUT = 0.004  # and of the smallest through which the rest of the shape may have been lost
 RUNG = 10 ** (1 / 8)  # between the widths at which curvature is measured
 MIRROR = np.array([-1.0, 1.0, 1.0])
 
@@ -144,11 +143,10 @@ class Hierarchy:
             self._curvatures[rung] = fine.smooth(sharp[:, None], RUNG ** (-2 * rung))[:, 0]
         return self._curvatures[rung]
 
-    @lazy
+    @property
     def is_cut(self) -> bool:
-        """Whether the shape has an opening where the rest might be missing. A cloud's mesh has false ones."""
-        least = LEAST_CUT * (3 if self.surface.shape.is_cloud else 1)
-        return bool((opening_areas(self.surface.proxy) > least).any())
+        """Whether some of the shape may be missing, or free to come apart."""
+        return self.surface.is_parted or self.surface.is_cut
 
     @lazy
     def is_sheet(self) -> bool:

@@ -6,11 +6,21 @@ import numpy as np
 
 from homolog.arrays import Indices, Mask
 from homolog.compute import in_parallel, lazy
-from homolog.registration.energy import correlation, disagreement, energy
+from homolog.geometry.caps import cap_faces
+from homolog.geometry.surface import Surface
+from homolog.registration.energy import ONE_SIDED, correlations, disagreement, energy
 from homolog.registration.fit import Fit
-from homolog.registration.pair import Pair
+from homolog.registration.pair import LONGEST_EDGE, Pair
 from homolog.registration.rigid import best_similarity, rigid_residual
-from homolog.registration.search import GOOD_FIT, SAME_MAP, Candidate, search, search_whole
+from homolog.registration.search import (
+    GOOD_FIT,
+    SAME_MAP,
+    SURELY_WHOLE,
+    SUSPECT,
+    Candidate,
+    search,
+    search_whole,
+)
 
 NO_LANDMARKS = np.empty((0, 2), np.int64)
 SAME_CURVES, POSED = 0.855, 0.04  # the correlation, and the rigid residual, of one body in two poses
@@ -73,19 +83,38 @@ def register(
 ) -> Ranking:
     """The fits that (k, 2) vertex pairs steer, on the side that `mirror` says or else on the better one.
 
-    If they are poor, fused limbs are `cut` apart, and that is kept if it does clearly better. Only the fit
-    can tell a contact from a handle that belongs to the shape, such as a mug's.
+    If they are poor, the shapes are `cut`: fused limbs are parted, and lids are taken off. That is kept if it
+    does clearly better. Only the fit can tell a contact from a mug's handle, or a lid from a flat sole.
     """
-    first = _with_side(pair, landmarks, mirror)
-    if not cut or energy(first.best.fit) < GOOD_FIT:
-        return first
+    best = _with_side(pair, landmarks, mirror)
+    surfaces = [pair.source.surface, pair.target.surface]
+    for opened in (_without_caps, _without_contacts) if cut else ():
+        if (others := opened(surfaces, best.best)) != surfaces:
+            side = mirror if opened is _without_caps else best.pair.source.is_mirrored
+            other = _with_side(Pair.of(*others, same_size=pair.scale is not None), landmarks, side)
+            best = other if CLEARLY_BETTER * other.best.cost < best.best.cost else best
+    return best
+
+
+def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
+    """Lids on both shapes may well belong to each other."""
+    if best.cost < SURELY_WHOLE:
+        return surfaces
+    caps = [np.empty(0, bool) if each.shape.is_cloud else cap_faces(each.full) for each in surfaces]
+    if caps[0].any() and caps[1].any() and best.cost < SUSPECT:
+        return surfaces
+    return [
+        each.without(own, LONGEST_EDGE) if own.any() else each
+        for each, own in zip(surfaces, caps, strict=True)
+    ]
+
+
+def _without_contacts(surfaces: list[Surface], best: Candidate) -> list[Surface]:
+    if energy(best.fit) < GOOD_FIT:
+        return surfaces
     from homolog.geometry.contacts import cut_contacts
 
-    surfaces = [pair.source.surface, pair.target.surface]
-    if (parted := in_parallel(cut_contacts, surfaces)) == surfaces:
-        return first
-    second = _with_side(replace(Pair.of(*parted), scale=pair.scale), landmarks, first.pair.source.is_mirrored)
-    return second if CLEARLY_BETTER * second.best.cost < first.best.cost else first
+    return in_parallel(cut_contacts, surfaces)
 
 
 def _with_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
@@ -97,7 +126,7 @@ def _with_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
     image = replace(pair, source=pair.source.mirror_image())
     first = _with_landmarks(image if mirror else pair, landmarks)
     if mirror is not None or (
-        correlation(first.best.fit) > SAME_CURVES and rigid_residual(first.best.fit) > POSED
+        correlations(first.best.fit) @ (0.3, 0.7) > SAME_CURVES and rigid_residual(first.best.fit) > POSED
     ):
         return first
     own, other = (best_similarity(each.source.coarse, pair.target.coarse)[1] for each in (pair, image))
@@ -124,4 +153,8 @@ def _with_landmarks(pair: Pair, landmarks: Indices) -> Ranking:
 
 def _are_unlike(one: Fit, other: Fit) -> bool:
     mass, gaps = one.pair.source.coarse.mass, disagreement(one, other)
-    return bool(mass @ gaps > 1.5 * SAME_MAP or mass @ (gaps > 5 * SAME_MAP) > 0.04)
+    return bool(
+        mass @ gaps > 1.5 * SAME_MAP
+        or mass @ (gaps > 5 * SAME_MAP) > 0.04
+        or mass @ (gaps >= ONE_SIDED) > 0.25
+    )

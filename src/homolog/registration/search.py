@@ -8,7 +8,7 @@ import numpy as np
 
 from homolog.compute import in_parallel
 from homolog.registration.deformation import COARSE, GLANCE, MEDIUM, SCALES, UNFOLD, Stage, deform
-from homolog.registration.energy import PART_HANDICAP, cost, disagreement, energy
+from homolog.registration.energy import PART_HANDICAP, cost, disagreement, energy, overlaps
 from homolog.registration.fit import Fit
 from homolog.registration.pair import Pair
 from homolog.registration.rigid import as_one_object
@@ -23,10 +23,15 @@ WHOLE_STARTS = (tips, axes)
 PART_STARTS = (inside, tips, axes)
 
 GLIMPSE = Stage(PART_NODES, (300,), 6, momentum=0.7, reach=GLANCE.reach)
+# Wrinkles can lock a skirt or a trunk in a twist, which a slack fit on position alone lets out.
+SLACKEN = replace(COARSE, data_weights=(30, 100), feature_weight=0.0)
 SAME_MAP = 0.08  # mean geodesic distance within which two fits are much the same
 GOOD_FIT = 0.008  # an energy below which no limb is out of place
 HARD_PAIR = 0.012  # the coarse energy above which the search also runs from the target's side
 IN_THE_RUNNING, CLOSE_RACE = 1.2, 1.08  # costs, over the best
+SURELY_WHOLE = 0.0015  # a cost that leaves a part no room to win
+SUSPECT = 0.02  # and one above which parts are sought even between shapes that are cut alike
+LARGEST_PART = 0.88  # with less missing from either, the shapes fit as wholes
 PART_RACE = 1.5
 
 Entry = TypeVar("Entry")
@@ -48,22 +53,46 @@ def search(pair: Pair) -> list[Candidate]:
     if pair.source.is_sheet or pair.target.is_sheet:
         pairs.append(replace(pair, source=pair.source.inside_out()))
     found = [candidate for each in pairs for candidate in search_whole(each)]
+    found = _distinct(found, len(found))
     if pair.source.is_cut or pair.target.is_cut:
-        found += _partial_fits(pairs)
+        found += _partial_fits(pairs, found[0])
     return _distinct(found, len(found))
 
 
-def _partial_fits(pairs: list[Pair]) -> list[Candidate]:
-    """The best with either shape as the smaller, and any of those that is exact as a rigid fit."""
+def _partial_fits(pairs: list[Pair], whole: Candidate) -> list[Candidate]:
+    """The best with either shape as the smaller, and any of those that is exact as a rigid fit.
+
+    A partial fit is one-way, and so has the lower energy. The whole one is therefore let go as a partial one
+    too. If that still covers both shapes, the whole one has earned its cost.
+    """
 
     def finish(fit: Fit) -> Fit:
         return deform(fit if fit.scale < 1.1 else deform(fit.reverse(), COARSE), MEDIUM)
 
-    readings = [replace(way, is_partial=True) for each in pairs for way in (each, each.reverse())]
-    coarse = [each for way in readings if (way.scale or 0) < SCALES[1] for each in search_partial(way)]
-    found = best_fits(contenders(_distinct(coarse, 4), within=PART_RACE), finish, keep=4)
-    rigid = filter(None, in_parallel(as_one_object, contenders(found)))
-    return found + [Candidate(fit, cost(fit) / PART_HANDICAP) for fit in rigid]
+    first = whole.fit
+    let_go = replace(
+        first, pair=replace(first.pair, is_partial=True), returned=None, scale=first.pair.scale or 1.0
+    )
+    found = [Candidate.of(finish(deform(let_go, COARSE)))]
+    cut_alike = first.pair.source.is_cut == first.pair.target.is_cut
+    if whole.cost > (SUSPECT if cut_alike and _is_whole(found[0].fit, first) else SURELY_WHOLE):
+        readings = [replace(way, is_partial=True) for each in pairs for way in (each, each.reverse())]
+        coarse = [each for way in readings if (way.scale or 0) < SCALES[1] for each in search_partial(way)]
+        found += best_fits(contenders(_distinct(coarse, 3), within=PART_RACE), finish, keep=3)
+    rigid = [
+        Candidate(fit, cost(fit) / PART_HANDICAP)
+        for fit in in_parallel(as_one_object, contenders(found))
+        if fit
+    ]
+    return rigid + [Candidate(first, each.cost) if _is_whole(each.fit, first) else each for each in found]
+
+
+def _is_whole(fit: Fit, whole: Fit) -> bool:
+    """Whether a partial fit leaves out little of either shape, and is much the same as the whole one."""
+    return (
+        min(overlaps(fit)) > LARGEST_PART
+        and whole.pair.source.coarse.mass @ disagreement(whole, fit) < SAME_MAP
+    )
 
 
 def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:
@@ -79,7 +108,11 @@ def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:
         others = _coarse_fits(_glances(anchor_starts(back, distinct_pairings(back) + echoes)))
         both = contenders(found) + [fit.reverse() for fit in contenders(others)]
         found = best_fits(both, lambda fit: deform(fit, replace(UNFOLD, steps=12), COARSE), keep=5)
-    found = best_fits(contenders(found, within=IN_THE_RUNNING), lambda fit: deform(fit, MEDIUM), keep=4)
+    fits = contenders(found, within=IN_THE_RUNNING)
+    runs = [(fit, (MEDIUM,)) for fit in fits] + [
+        (fit, (SLACKEN, COARSE, MEDIUM)) for fit in fits[:2] if len(fits) > 1
+    ]
+    found = best_fits(runs, lambda run: deform(run[0], *run[1]), keep=4)
     close = contenders(found, within=CLOSE_RACE)
     if len(close) == 1:
         return found

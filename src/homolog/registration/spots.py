@@ -1,5 +1,7 @@
 """From a fit of the fine levels to exact spots on both proxies, and which vertices have one."""
 
+import numpy as np
+
 from homolog.arrays import Floats, Mask
 from homolog.geometry.mesh import Mesh, dots, lengths
 from homolog.geometry.spots import Spots, closest_spots
@@ -35,6 +37,10 @@ def have_partners(fit: Fit, forward: Spots, backward: Spots) -> tuple[Mask, Mask
         lengths(backward.sample(laid) - target.points),
     )
     our_ends, their_ends = target.rim[forward.vertices], source.rim[backward.vertices]
+    if fit.pair.is_partial and not any(each.surface.is_cut for each in (fit.pair.source, fit.pair.target)):
+        return np.ones(len(source), bool), np.ones(
+            len(target), bool
+        )  # only contacts were cut, so nothing is missing
     if not fit.pair.is_partial:
         return (ahead < HOLE_REACH) | ~our_ends, (behind < HOLE_REACH) | ~their_ends
 
@@ -47,5 +53,7 @@ def have_partners(fit: Fit, forward: Spots, backward: Spots) -> tuple[Mask, Mask
     ours = (fit.forward.inside | returns(forward, backward, source.points, source.normals)) & (
         (ahead < reach) | ~our_ends
     )
-    theirs = returns(backward, forward, target.points, target.normals) & ((behind < reach) | ~their_ends)
+    theirs = returns(backward, forward, target.points, target.normals) & (
+        (behind < reach) | (fit.backward.inside & ~their_ends)
+    )
     return ours | (not target.rim.any()), theirs

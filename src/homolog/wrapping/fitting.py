@@ -23,7 +23,7 @@ from homolog.registration.fit import Fit, Pose
 from homolog.registration.hierarchy import MEDIUM_NODES
 from homolog.registration.pair import Pair
 from homolog.registration.register import Ranking
-from homolog.registration.rigid import NEARLY_RIGID, best_similarity, rigid_residual
+from homolog.registration.rigid import best_similarity, rigid_residual
 from homolog.registration.search import Candidate
 from homolog.registration.sliding.rounds import Round  # noqa
 from homolog.registration.starts.anchors import SETTLE
@@ -36,6 +36,7 @@ STIFF = replace(
     FINE, nodes=MEDIUM_NODES, data_weights=(100, 1000), steps=16, momentum=0.8, reach=0.06, normal_weight=0.06
 )
 CLOSE = replace(STIFF, nodes=None, data_weights=(3000,), reach=0.015, normal_weight=0.03, feature_weight=0.4)
+FACE_LIKE = 0.04  # the rigid residual up to which that is done
 WHOLE_BY_DEFAULT = (
     1.5  # a start that suits the whole scan is taken as a part only if that fits so much better
 )
@@ -94,7 +95,7 @@ def rank_from_start(pair: Pair, start: Floats) -> Ranking:
 def fine_fit(ranking: Ranking) -> Fit:
     """The best fit with the template laid on the scan, on the fine levels."""
     fit = ranking.best.fit
-    if fit.pair.is_partial and rigid_residual(fit) < NEARLY_RIGID:
+    if fit.pair.is_partial and rigid_residual(fit) < FACE_LIKE:
         fit = _template_on_scan(ranking, fit)
         fit = deform(replace(fit, pair=replace(fit.pair, scale=fit.scale)), STIFF)
         if (opened := with_lips_pinned(fit)) is not fit:

@@ -18,7 +18,8 @@ from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import CLEARLY_BETTER, NO_LANDMARKS, Ranking, register
 from homolog.registration.result import Job
 from homolog.registration.rigid import rigid_residual
-from homolog.registration.sliding.attachment import Attachment, settle, stiffen
+from homolog.registration.search import CLOSE_RACE
+from homolog.registration.sliding.attachment import Attachment, settle
 from homolog.registration.sliding.problem import Problem
 from homolog.registration.sliding.rounds import slide_where_it_helps
 from homolog.wrapping.fitting import fine_fit, place_on_scan, rank_from_start
@@ -27,7 +28,7 @@ from homolog.wrapping.result import Wrapped, deliver
 
 TEMPLATE_VERTICES = 14_000  # a larger mesh is fitted through a decimated copy
 SCAN_VERTICES = 32_000
-MISLED = 0.012  # the cost of a fit from the user's start above which a search may do better
+MISLED = 0.019  # the cost of a fit from the user's start above which a search may do better
 PIN_MARGIN = 0.04  # of the template's size: what is this near a pin follows it, and not the scan
 
 
@@ -66,13 +67,14 @@ class Wrapper:
     def wrap(self, pair: Pair, posed: Floats | None = None, landmarks: Indices = NO_LANDMARKS) -> Wrapped:
         """The default method, from the (n_file, 3) `posed` template or from nothing.
 
-        If the likeliest fit fails, the next ones are tried. If they all do, the first is the result.
+        If the likeliest fit fails, or a rival was about as likely, the next is finished too.
         """
-        results = (
-            self._finish(each, landmarks, self.pins(posed)) for each in self._rankings(pair, posed, landmarks)
-        )
-        first = next(results)
-        return next((each for each in results if not each.failure), first) if first.failure else first
+        results: list[Wrapped] = []
+        for ranking in self._rankings(pair, posed, landmarks):
+            results.append(self._finish(ranking, landmarks, self.pins(posed)))
+            if not results[-1].failure and ranking.lead > CLOSE_RACE:
+                break
+        return max(results, key=lambda each: (not each.failure, each.verdict.merit))
 
     def _rankings(self, pair: Pair, posed: Floats | None, landmarks: Indices) -> Iterator[Ranking]:
         given, mirror, is_pinned = None, self.mirror, (self.states == PINNED).any()
@@ -96,7 +98,7 @@ class Wrapper:
             yield given
         yield searched
         for rival in searched.rivals[:1]:
-            yield replace(searched, candidates=[rival])
+            yield replace(searched, candidates=[rival, searched.best])
 
     def start(self, pair: Pair, posed: Floats) -> tuple[Pair, Floats]:
         """The pair on the side that was asked for, and the proxy's (n, 3) start in the scan's frame."""
@@ -125,14 +127,12 @@ class Wrapper:
         state = settle(
             problem, slide_where_it_helps(problem, Attachment.of(problem, fit), rigid_residual(fit))
         )
-        if self.stiffness:
-            state = stiffen(problem, state, self.stiffness)
         job = self.result_job(
             ranking.pair,
             landmarks[~ranking.disputed],
             disputed_landmarks=landmarks[ranking.disputed].tolist(),
         )
-        return deliver(job, fit, problem, state, ranking=ranking, snap=not self.stiffness, pins=pins)
+        return deliver(job, fit, problem, state, ranking=ranking, stiffness=self.stiffness, pins=pins)
 
     def _unfitted(self) -> Mask | None:
         if (self.states == FITTED).all():

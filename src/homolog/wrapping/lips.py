@@ -9,8 +9,8 @@ import numpy as np
 
 from homolog.arrays import Indices
 from homolog.geometry.geodesics import nearest_origin
-from homolog.geometry.mesh import Mesh, lengths
-from homolog.geometry.proxy import holes, opening_areas
+from homolog.geometry.mesh import Mesh
+from homolog.geometry.proxy import hole_lengths, holes, opening_areas
 from homolog.geometry.spots import Spots
 from homolog.registration.fit import Fit
 
@@ -57,8 +57,6 @@ def with_lips_pinned(fit: Fit) -> Fit:
 
 def _small_loops(mesh: Mesh, longest: float) -> Indices:
     """For each vertex, the number of the short boundary loop that it is on, or -1."""
-    hole, (tails, heads) = holes(mesh)[0], mesh.open_edges.T
-    short = np.bincount(hole, lengths(mesh.points[tails] - mesh.points[heads]))[hole] < longest
-    numbers = np.full(len(mesh.points), -1)
-    numbers[tails[short]] = hole[short]
+    short, numbers = hole_lengths(mesh) < longest, np.full(len(mesh.points), -1)
+    numbers[mesh.open_edges[short, 0]] = holes(mesh)[0][short]
     return numbers

@@ -11,17 +11,19 @@ from homolog.io.spaces import in_space_of
 from homolog.maps.correspondence import Correspondence, Direction
 from homolog.notebook import Displayable
 from homolog.registration.deformation import FINE
-from homolog.registration.error import place_of
+from homolog.registration.error import place_of, poorness
 from homolog.registration.fit import Fit, Partners, Pose
 from homolog.registration.register import Ranking
 from homolog.registration.result import Job
-from homolog.registration.sliding.attachment import Attachment
+from homolog.registration.sliding.attachment import Attachment, stiffen
 from homolog.registration.sliding.landing import land
 from homolog.registration.sliding.problem import Problem
 from homolog.registration.spots import exact_spots
 from homolog.wrapping.carrying import carry_along, lift_points
 from homolog.wrapping.verdict import FAILED_CONFIDENCE, Verdict, judge
 
+ON_SCAN = 1e-4  # a vertex this near the proxy of the scan is set down on the scan itself
+HOPELESS = 2.0  # a poorness
 COVERED_GAP = 0.008  # a point of the scan that is this close to the template, or half an edge, has a partner
 
 
@@ -73,50 +75,64 @@ def deliver(
     *,
     ranking: Ranking | None = None,
     snap: bool = True,
+    stiffness: float = 0.0,
     pins: Floats | None = None,
 ) -> Wrapped:
     """A fit of the proxies as one of the files. `fit` is where `state` slid from.
 
-    With `snap`, each vertex that has scan under it is set down on the scan at its full resolution.
-    `pins` holds (n_file, 3) places in the scan's frame for the vertices that stay, and NaN for the others.
+    With `snap`, each vertex that has scan under it is set down on the scan at its full resolution. A stiff
+    result is judged by its closest fit, since its gaps were asked for. `pins` holds (n_file, 3) places in
+    the scan's frame for the vertices that stay, and NaN for the others.
     """
-    surface, scan, size = job.source, job.target, problem.target.size
-    template = fit.pair.source
+    template, surface, scan, size = fit.pair.source, job.source, job.target, problem.target.size
+    ranking, landing = ranking or Ranking.of(fit), land(problem.target.mesh, state.points, state.seeds)
     verdict, trust = judge(problem, state)
-    landing, points = land(problem.target.mesh, state.points, state.seeds), state.points / size
-    laid = Pose(points, fit.source.rotations(points, rings=FINE.rings))
-    forward = Partners(landing.spots.vertices, state.attached.astype(float))
-    fit = replace(fit, laid=laid, returned=None, forward=forward)
-    under = exact_spots(fit)[1]
-    near = lengths(under.sample(state.points) - problem.target.mesh.points) < max(
-        COVERED_GAP, problem.source.spacing / 2
-    )
-    found = job.from_fit(
-        fit, ranking or Ranking.of(fit), matched=(state.attached, near & state.attached[under.vertices])
-    )
-
+    found = _correspondence(job, fit, ranking, problem, replace(state, seeds=landing.spots.vertices))
+    points = (stiffen(problem, state, stiffness) if stiffness else state.points) / size
     vertices, known = scan.to_file(lift_points(template, points)), ~surface.left_out
-    if snap and not scan.shape.is_cloud:
-        down = found.matched & known & (surface.on_proxy.sample(landing.overhang + landing.drop) < 1e-4)
-        down[job.landmarks[:, 0]] = known[job.landmarks[:, 0]] = True
+    if snap and not stiffness and not scan.shape.is_cloud:
+        down = found.matched & known & (surface.on_proxy.sample(landing.overhang + landing.drop) < ON_SCAN)
+        down[job.landmarks[:, 0]] = False  # its entry in the map is its partner, wherever it lies
         vertices[down] = found.points[down]
     if pins is not None:
         pinned = ~np.isnan(pins[:, 0])
         vertices[pinned], known = pins[pinned], known | pinned
     vertices = carry_along(template, scan.to_file(points), vertices, known)
-    trust = np.minimum(surface.on_proxy.sample(trust), 1) * (FAILED_CONFIDENCE if verdict.failure else 1)
+
+    confidence = np.minimum(surface.on_proxy.sample(trust), 1) * found.confidence
     found = replace(
-        found,
-        forward=Direction(found.forward.spots, trust * found.confidence).only(
-            found.matched & ~surface.left_out
-        ),
+        found, forward=Direction(found.forward.spots, confidence).only(found.matched & ~surface.left_out)
     )
-    failure = None
-    if verdict.failure:
-        worst = place_of(surface.shape, int(np.where(found.matched, found.confidence, 2).argmin()))
-        failure = f"{verdict.failure}. It is worst at {worst}; try a landmark there, or a closer start"
-        settings = {**found.settings, "doubts": [f"{failure[0].upper()}{failure[1:]}.", *found.doubts]}
-        found = replace(found, score=min(found.score or 0, FAILED_CONFIDENCE), settings=settings)
-    return Wrapped(
-        vertices, found, verdict, scan.to_file(lift_points(template, state.coarse / size)), failure
+    wrapped = Wrapped(vertices, found, verdict, scan.to_file(lift_points(template, state.coarse / size)))
+    poor = (
+        "the shapes fit each other too poorly to be of one kind"
+        if poorness(ranking.best) > HOPELESS
+        else None
     )
+    return _as_failed(wrapped, reason) if (reason := verdict.failure or poor) else wrapped
+
+
+def _correspondence(
+    job: Job, fit: Fit, ranking: Ranking, problem: Problem, state: Attachment
+) -> Correspondence:
+    points = state.points / problem.target.size
+    laid = Pose(points, fit.source.rotations(points, rings=FINE.rings))
+    fit = replace(fit, laid=laid, returned=None, forward=Partners(state.seeds, state.attached.astype(float)))
+    under, reach = exact_spots(fit)[1], max(COVERED_GAP, problem.source.spacing / 2)
+    covered = (lengths(under.sample(state.points) - problem.target.mesh.points) < reach) & state.attached[
+        under.vertices
+    ]
+    return job.from_fit(fit, ranking, matched=(state.attached, covered))
+
+
+def _as_failed(wrapped: Wrapped, reason: str) -> Wrapped:
+    found = wrapped.correspondence
+    worst = place_of(found.source, int(np.where(found.matched, found.confidence, 2).argmin()))
+    failure = f"{reason}. It is worst at {worst}; try a landmark there, or a closer start"
+    settings = {**found.settings, "doubts": [f"{failure[0].upper()}{failure[1:]}."]}
+    forward, backward = (
+        Direction(way.forward.spots, FAILED_CONFIDENCE * way.confidence) for way in (found, found.inverse())
+    )
+    score = min(found.score or 0, FAILED_CONFIDENCE)
+    found = replace(found, forward=forward, backward=backward, score=score, settings=settings)
+    return replace(wrapped, correspondence=found, failure=failure)

@@ -14,7 +14,7 @@ from homolog.registration.sliding.landing import is_flipped, land
 from homolog.registration.sliding.problem import Problem
 
 JUDGED_BANDS = slice(1, 3)  # wide enough to survive sampling, and too narrow to agree by chance
-LEAST_OVERLAP = 0.5
+LEAST_OVERLAP, CLOSE_FIT = (0.3, 0.7), 0.1  # a fit that has hardly stretched is believed on less
 MOST_STRETCH = 0.35
 MOST_BLIND_STRETCH = 0.12  # if nothing agrees beyond chance
 MOST_FLIPPED = 0.05
@@ -51,7 +51,7 @@ class Verdict:
         on_scan = f"only {self.on_scan:.0%} of the template lies on the scan"
         stretched = f"the template's edges are stretched by {self.stretch:.0%} on average"
         colors, wrinkles = self.color_agreement, self.shape_agreement
-        if max(self.on_scan, self.covered) < LEAST_OVERLAP:
+        if max(self.on_scan, self.covered) < LEAST_OVERLAP[self.stretch >= CLOSE_FIT]:
             return f"{on_scan}, and it covers {self.covered:.0%} of the scan"
         if self.stretch > MOST_STRETCH:
             return stretched
@@ -62,6 +62,13 @@ class Verdict:
         if colors is not None and max(wrinkles, colors) < LEAST_AGREEMENT:
             return f"the two patterns have the same colours, but a correlation of only {colors:.2f}"
         return None
+
+    @property
+    def merit(self) -> float:
+        """Higher for the better of two fits of the same shapes. It has no unit."""
+        evidence = -np.log(1.02 - self.shape_agreement**2) - np.log(1.02 - (self.color_agreement or 0) ** 2)
+        overlap = np.log(self.on_scan + 1e-3) + np.log(self.covered + 1e-3)
+        return float(evidence + overlap - 4 * self.stretch - 10 * self.flipped)
 
 
 def judge(problem: Problem, state: Attachment) -> tuple[Verdict, Floats]:

@@ -22,7 +22,8 @@ HELD = 1e8  # a data weight against which the surface's own stiffness is nothing
 SOFTEST = 1e3  # the data weight of a vertex that is barely trusted
 FACING, SEEN = (0.2, 0.7), (0.3, 0.6)  # the cosines, and the ratios of exposure, over which trust rises
 SHAPE_WEIGHT, ROTATION_WEIGHT = 100.0, 2500.0  # smooth the shape that is kept, and its rotations
-UNTANGLING_STEPS = 8
+UNTANGLING_STEPS, RELEASES = 8, 5
+CRUSHED = 0.07  # of a face's own area
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,19 +85,18 @@ def settle(problem: Problem, state: Attachment) -> Attachment:
     """The final positions: without folds, and on the target wherever that shows the surface."""
     for _ in range(2):  # a fold that was let go may well land once it is smooth again
         state = attach(problem, _untangle(problem, state), RAGGED)
-    return state
+    return _release_folds(problem, state)
 
 
-def stiffen(problem: Problem, state: Attachment, width: float) -> Attachment:
-    """The source with its own shape back in all that is narrower than `width`."""
+def stiffen(problem: Problem, state: Attachment, width: float) -> Floats:
+    """(n, 3) the source with its own shape back in all that is narrower than `width`."""
     rest, weights = problem.source.shape.fine, np.where(state.attached, width**-2, 1e-6)
     move = fit_similarity(rest.points, state.points, rest.mass * weights)
     size, guess = (
         float(move.scale),
         move(rest.points) if width > 0.3 else smooth_pose(rest, state.points, width**-2),
     )
-    points = size * rest.deform(state.points / size, weights, guess=guess / size)
-    return replace(state, points=points, seeds=land(problem.target.mesh, points, state.seeds).spots.vertices)
+    return size * rest.deform(state.points / size, weights, guess=guess / size)
 
 
 def _trust(problem: Problem, points: Floats, landing: Landing, overhang: float) -> Floats:
@@ -158,3 +158,25 @@ def _torn(mesh: Mesh, before: Floats, after: Floats, slack: float) -> Mask:
     tails, heads = mesh.edges.T
     was, now = (lengths(points[tails] - points[heads]) for points in (before, after))
     return np.bincount(mesh.edges[now > TEAR * np.maximum(was, slack / 2)].ravel(), minlength=len(before)) > 0
+
+
+def _release_folds(problem: Problem, state: Attachment) -> Attachment:
+    """Round each face that is folded over or crushed, the source takes its own shape back, ring by ring.
+
+    So fingers that the scan has fused stay fingers.
+    """
+    mesh, rest = problem.source.mesh, Mesh(state.rest, problem.source.mesh.faces)
+    weights, points = np.full(len(state.points), HELD), state.points
+    was_smooth = ~is_flipped(rest, rest.normals)
+    for rings in range(1, RELEASES + 1):
+        now = Mesh(points, mesh.faces)
+        spoilt = (is_flipped(now, now.normals) & was_smooth) | (now.face_areas < CRUSHED * rest.face_areas)
+        if not spoilt.any():
+            break
+        near = mesh.vertex_faces @ spoilt.astype(float)
+        for _ in range(rings // 2):
+            near = mesh.ring_means(near)
+        weights[near > 0] = SOFTEST / rings
+        points = _follow(problem, state.rest, state.points, weights)
+    moved = lengths(points - state.points) > 2 * problem.source.spacing
+    return replace(state, points=points, attached=state.attached & ~moved)

@@ -50,7 +50,7 @@ def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Fit:
     """
     scale = _scale_of(pair, anchors)
     here, there = pair.levels(start_nodes(pair), scale)
-    guides = anchor_guides(pair, here, there, anchors, scale)
+    guides = _guides(pair, here, there, anchors, scale)
     forward, backward = nearest_both_ways(*guides)
     move = fit_similarity(here.points, there.points[forward], here.mass)
     rotation = move.rotation
@@ -63,9 +63,7 @@ def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Fit:
     return relax(relax(fit, SWING), SETTLE, guides=guides)
 
 
-def anchor_guides(
-    pair: Pair, here: Level, there: Level, anchors: Indices, scale: float = 1.0
-) -> tuple[Floats, Floats]:
+def _guides(pair: Pair, here: Level, there: Level, anchors: Indices, scale: float) -> tuple[Floats, Floats]:
     """Each level's (n, k) distances to its side of the anchors, scaled so that partners' agree."""
     ours, theirs = (
         shape.distances[nodes][:, shape.medium.owner[level.vertices]].T / np.sqrt(len(anchors))

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from homolog.arrays import Floats, Indices
-from homolog.geometry.neighbors import nearest
+from homolog.geometry.mesh import dots
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair
-from homolog.registration.starts.anchors import Start, anchor_guides, anchor_starts
+from homolog.registration.starts.anchors import Start, anchor_starts
 
 MAX_TIPS = 8
 PAIRINGS, PART_PAIRINGS = 72, 30
@@ -58,20 +58,30 @@ def distinct_pairings(pair: Pair, count: int = PAIRINGS) -> list[Indices]:
     ours, theirs = keypoints(source), keypoints(target)
     if len(ours.nodes) == 0 or len(theirs.nodes) == 0:
         return []
-    found, seen = [], np.empty((0, len(ours.nodes)), np.int64)
-    for pairs in _pairings(ours, theirs, landmarks=len(source.coarse.pins), count=6 * count):
-        guides = anchor_guides(Pair(source, target), source.coarse, target.coarse, pairs)
-        images = nearest(queries=guides[0][ours.nodes], points=guides[1])
-        if not (target.distances[seen, images] < SAME_PLACE).all(axis=1).any():
-            found.append(pairs)
-            seen = np.vstack([seen, images])
-        if len(found) == count:
-            break
-    return found
+    rows = _pairings(ours, theirs, landmarks=len(source.coarse.pins), count=6 * count)
+    images, kept = _images(pair, ours.nodes, np.where(rows >= 0, theirs.nodes[rows], -1)), []
+    fresh = np.ones(len(rows), bool)
+    while fresh.any() and len(kept) < count:
+        kept.append(first := fresh.argmax())
+        fresh &= (target.distances[images[first], images] >= SAME_PLACE).any(axis=1)
+    return [np.column_stack([ours.nodes[row >= 0], theirs.nodes[row[row >= 0]]]) for row in rows[kept]]
 
 
-def _pairings(source: Keypoints, target: Keypoints, *, landmarks: int, count: int) -> list[Indices]:
-    """The `count` best (k, 2) node pairs, by a beam search that keeps distances and may leave a tip out.
+def _images(pair: Pair, tips: Indices, partners: Indices) -> Indices:
+    """For each of (p, k) pairings of k tips with coarse nodes or -1, where its distances would put each tip."""
+    used = (partners >= 0).astype(np.float32)
+    ours, theirs = (shape.distances[:, : len(shape.coarse)] for shape in (pair.source, pair.target))
+    our_means = used @ (ours[tips] @ pair.source.coarse.mass)
+    their_means = dots(used, (theirs @ pair.target.coarse.mass)[partners])
+    wanted = (
+        ours[np.ix_(tips, tips)] * (used * (their_means / our_means).astype(np.float32)[:, None])[:, None]
+    )
+    found = theirs[partners]
+    return np.asarray((used[:, None] @ (found * found) - 2 * wanted @ found).argmin(axis=2))
+
+
+def _pairings(source: Keypoints, target: Keypoints, *, landmarks: int, count: int) -> Indices:
+    """The `count` best rows of a target keypoint, or -1, for each of the source's, by a beam search.
 
     Distances cannot tell left from right, so these hold every symmetric variant, for a later judge.
     """
@@ -93,8 +103,7 @@ def _pairings(source: Keypoints, target: Keypoints, *, landmarks: int, count: in
         costs = costs[parent] + np.where(choice < 0, 0, cost)
         best = np.argsort(costs, kind="stable")[:BEAM_WIDTH]
         rows, costs = np.column_stack([earlier, choice])[best], costs[best]
-    rows = rows[(rows >= 0).any(axis=1)][:count]
-    return [np.column_stack([source.nodes[row >= 0], target.nodes[row[row >= 0]]]) for row in rows]
+    return rows[(rows >= 0).any(axis=1)][:count]
 
 
 def _prominence(shape: Hierarchy, height: Floats) -> Floats:
