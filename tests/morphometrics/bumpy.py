@@ -6,7 +6,7 @@ from simple_shapes import sphere
 from homolog import Correspondence, Shape
 from homolog.geometry.mesh import unit
 from homolog.maps.correspondence import Direction
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 BALL = sphere(4)
 TIPS = np.array([0, 3, 5, 8, 10])  # vertices that are far apart
@@ -22,7 +22,7 @@ def bumpy(heights=(0.3,) * 5, stretch=(1, 1, 1)):
 def true_map(source, target, *, slip=0.0, matched=None, mirror=False):
     """Vertex to vertex but for a `slip`, in radians, all over."""
     slipped = unit(BALL.vertices + slip * np.cross(BALL.vertices, unit(np.array([1.0, 2, 4]))))
-    way = Direction(Ground(BALL).closest(slipped), np.ones(len(slipped)))
+    way = Direction(Locator(BALL).closest(slipped), np.ones(len(slipped)))
     return Correspondence(
         source, target, way if matched is None else way.only(matched), settings={"mirror": mirror}
     )

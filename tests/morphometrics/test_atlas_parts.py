@@ -16,7 +16,7 @@ from homolog.morphometrics.completion import estimate_images
 from homolog.morphometrics.instances import Instance, mean_shape, unfold
 from homolog.morphometrics.reference import MOST_FOUNDERS, Reference, founders_of, reference_of
 from homolog.morphometrics.symmetry import mirror_image_on
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 HEIGHTS = np.array([0.1, 0.2, 0.3, 0.4, 0.5])
 FIRST_BUMP = np.array([0.1, 0, 0, 0, 0])
@@ -74,7 +74,7 @@ def test_a_map_that_has_slipped_is_fitted_to_the_detail_and_ends_on_the_surface(
     )
     assert after.mean() < 0.5 * before.mean() and np.isnan(fitted.points[TIPS[0]]).all()
     on_it = fitted.vertices[fitted.matched]
-    assert lengths(Ground(target).closest(on_it).sample(target.vertices) - on_it).max() < 1e-9
+    assert lengths(Locator(target).closest(on_it).sample(target.vertices) - on_it).max() < 1e-9
 
 
 def test_folds_are_smoothed_away_and_the_rest_is_left_alone():
@@ -133,7 +133,7 @@ def test_a_plane_of_symmetry_is_found_only_where_there_is_one_and_measures_asymm
 
     bend = np.column_stack([y**2, 0 * y, 0 * y])
     bent = [Instance(even + much * bend, x < 9, False, 1, 1, []) for much in (0, 0.02, -0.04)]
-    start = Reference(shape, np.ones(len(x), bool), Ground(shape).closest(image))
+    start = Reference(shape, np.ones(len(x), bool), Locator(shape).closest(image))
     none, some, more = Atlas.of(start, bent, [], start.semilandmarks(200)).asymmetry
     assert none < 1e-6 and more == pytest.approx(2 * some, rel=0.02)
 

@@ -13,7 +13,7 @@ from homolog.maps.correspondence import Direction
 from homolog.morphometrics.landmarks import combine_templates
 from homolog.morphometrics.patches import Samples
 from homolog.morphometrics.templates import in_order_of, landmark_set
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 TEMPLATE = bumpy()
 SPECIMEN = Shape(30 * bumpy(stretch=(1.1, 1, 0.95)).vertices @ rotation(1) + 100, BALL.faces)
@@ -120,7 +120,9 @@ def test_samples_do_not_depend_on_the_numbering_or_the_frame():
         SPECIMEN.vertices + np.random.default_rng(0).normal(size=(len(BALL.vertices), 3)), BALL.faces
     )
     other = renumbered(Shape(2 * shape.vertices @ rotation(2), np.roll(shape.faces, 1, axis=1)))[0]
-    np.testing.assert_allclose(Samples(Ground(other)).points, 2 * Samples(Ground(shape)).points @ rotation(2))
+    np.testing.assert_allclose(
+        Samples(Locator(other)).points, 2 * Samples(Locator(shape)).points @ rotation(2)
+    )
 
 
 def test_named_landmarks_are_paired_by_name():

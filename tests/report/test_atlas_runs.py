@@ -21,7 +21,7 @@ from homolog.cli.main import main
 from homolog.geometry.mesh import lengths
 from homolog.io.landmarks.files import read_marks
 from homolog.transfer import read_landmark_set
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "landmark_collection.py"
 NAMES = [f"femur_{number}" for number in range(1, 5)]
@@ -65,7 +65,7 @@ def test_python_gives_the_folders_atlas_in_any_order(example):
     ):
         known = points[~np.isnan(points[:, 0])]
         assert len(known) > 0.95 * len(points)
-        assert lengths(Ground(shape).closest(known).sample(shape.vertices) - known).max() < 1e-6
+        assert lengths(Locator(shape).closest(known).sample(shape.vertices) - known).max() < 1e-6
         wrapped = homolog.load(folder / f"wrapped/{name}.ply")
         assert np.sum(mesh_of(wrapped).area_vectors * wrapped.vertices[wrapped.faces[:, 0]]) > 0
         own = read_marks(folder / f"semilandmarks/{name}.mrk.json", shape).values

@@ -8,12 +8,13 @@ from scipy.ndimage import gaussian_filter
 from homolog.arrays import Floats
 from homolog.compute import in_parallel
 from homolog.errors import ShapeError
+from homolog.geometry.alignment import principal_axes
 from homolog.geometry.mesh import Mesh
 from homolog.geometry.shape import Shape
 from homolog.io.shapes.textures import is_textured
 from homolog.render.camera import Camera
 from homolog.render.raster import averaged, rasterize
-from homolog.render.views import painter, principal_axes
+from homolog.render.views import painter
 
 SIZE, SUPERSAMPLING = 256, 2
 WINDOW_SIGMA, WINDOW_RADIUS = 1.5, 5
@@ -31,7 +32,7 @@ def paired_views(wrapped: Shape, scan: Shape, *, size: int = SIZE) -> tuple[Floa
         if not has_colors(shape):
             raise ShapeError(f"{shape.name}: image measures need a mesh with a texture or vertex colours.")
     mesh = Mesh(scan.vertices, scan.faces)
-    front, side, up = principal_axes(mesh)
+    up, side, front = principal_axes(mesh.points, mesh.mass).T
     cameras = [
         Camera.framing(mesh.points[mesh.mass > 0], toward, width=size, height=size, up=tuple(up))
         for toward in (front, side, -front, -side)

@@ -22,7 +22,7 @@ from homolog.morphometrics.reference import Reference, check_counts, founders_of
 from homolog.morphometrics.shape_space import ShapeSpace, medoids
 from homolog.morphometrics.symmetry import asymmetry
 from homolog.morphometrics.templates import GivenLandmarks, as_shape, landmark_set
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 SUGGESTIONS = 5
 WHOLE = 0.05  # a specimen that lacks this much more of the mean than most do is no good as a template
@@ -181,7 +181,7 @@ def atlas(
 
 def map_from(mean: Shape, instance: Instance, specimen: Shape) -> Correspondence:
     """An instance of the mean's mesh, as a map to its specimen."""
-    spots = Ground(specimen).closest(instance.vertices)
+    spots = Locator(specimen).closest(instance.vertices)
     forward = Direction(spots, np.full(len(mean.vertices), instance.score)).only(instance.matched)
     settings = {"command": "atlas", "mirror": instance.mirrored}
     return Correspondence(mean, specimen, forward, settings=settings, score=instance.score)

@@ -18,7 +18,7 @@ from homolog.maps.correspondence import Correspondence
 from homolog.morphometrics.completion import estimate_images
 from homolog.morphometrics.patches import POSED, Samples, plane_metrics
 from homolog.morphometrics.procrustes import MIRROR, procrustes_distance, rms_radius
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 NODES = (100, 400, 1600)  # of each cage
 VERTICES_A_NODE = (40, 16, 4)  # at the least
@@ -84,7 +84,7 @@ def fine_images(found: Correspondence, target: Samples) -> Floats:
     Where the target has no surface, they are estimates. They stay the map's for a cloud, a very large
     source, a mere copy, or another pose.
     """
-    images, matched, source = found.points, found.matched, Ground(found.source)
+    images, matched, source = found.points, found.matched, Locator(found.source)
     if not matched.all():
         images[~matched] = estimate_images(found, found.source.vertices[~matched])
     points = (MIRROR if found.mirrored else 1) * found.source.vertices
@@ -93,7 +93,7 @@ def fine_images(found: Correspondence, target: Samples) -> Floats:
         return images
     used, faces = np.unique(outward_faces(source.mesh), return_inverse=True)
     if matched[used].any():
-        landed = found.pull(target.ground.vertex_normals, fill=0.0)[used]
+        landed = found.pull(target.locator.vertex_normals, fill=0.0)[used]
         images[used] = _fit_mesh(Mesh(points[used], faces.reshape(-1, 3)), images[used], landed, target)
     return images[source.labels]
 
@@ -108,5 +108,5 @@ def _fit_mesh(mesh: Mesh, images: Floats, landed: Floats, target: Samples) -> Fl
         faces = faces[:, ::-1]
     points = cages.fit(points, faces, matched, target)
     seeds = target.spots.vertices[target.partners(points, Mesh(points, faces).normals)[1]]
-    on_target = target.ground.walk(points, seeds).sample(target.ground.shape.vertices)
+    on_target = target.locator.walk(points, seeds).sample(target.locator.shape.vertices)
     return np.where(matched[:, None], on_target, points)

@@ -15,7 +15,7 @@ from homolog.matching.match import match
 from homolog.morphometrics.cage import Cages, fine_images
 from homolog.morphometrics.patches import Samples
 from homolog.morphometrics.procrustes import MIRROR, rms_radius
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 FADE = 0.1  # beyond a break, a specimen's say in the mean fades over this share of its RMS radius
 LEAST_SAY = 1e-6
@@ -47,7 +47,7 @@ class Instance:
     @staticmethod
     def of(found: Correspondence) -> "Instance":
         """The source of a map on its target."""
-        vertices, matched = fine_images(found, Samples(Ground(found.target))), found.matched
+        vertices, matched = fine_images(found, Samples(Locator(found.target))), found.matched
         covered, score = float(found.inverse().matched.mean()), float(found.score or 0.0)
         return Instance(vertices, matched, bool(found.mirrored), covered, score, list(found.doubts))
 

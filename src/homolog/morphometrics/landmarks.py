@@ -18,8 +18,8 @@ from homolog.morphometrics.completion import RIM, estimate_images
 from homolog.morphometrics.patches import FINE, Samples, fit_patches
 from homolog.morphometrics.procrustes import MIRROR, procrustes_distance, rms_radius
 from homolog.morphometrics.templates import GivenLandmarks, as_shape, in_order_of, landmark_set
-from homolog.transfer.ground import Ground
 from homolog.transfer.landmarks import carry_landmarks, check_sliding, slide_landmarks
+from homolog.transfer.locator import Locator
 
 PREFERENCE = 2  # a template's weight goes as its misfit near the landmark, to minus this power
 AGREEMENT = 0.015  # of the specimen's RMS radius: closer opinions are averaged, and farther ones outvoted
@@ -91,13 +91,13 @@ def combine_templates(
 
     Without `refine`, each template's opinion is exactly its map's.
     """
-    first, target = templates[0], Samples(Ground(maps[0].target))
+    first, target = templates[0], Samples(Locator(maps[0].target))
     opinions = [_Opinion.of(*each, target, refine) for each in zip(maps, templates, strict=True)]
     scores = np.array([max(1.0 if found.score is None else found.score, LEAST_SCORE) for found in maps])
     votes = scores[:, None] * ~np.isnan([marks.points[:, 0] for marks in templates])
     points, uncertainty, confidence = _consensus(opinions, votes, target)
     if slide:
-        points = slide_landmarks(first, points, target.ground)
+        points = slide_landmarks(first, points, target.locator)
     estimated = estimate & np.isnan(uncertainty) & votes.any(axis=0)
     if estimated.any():
         points[estimated] = _estimates(
@@ -162,7 +162,7 @@ def _consensus(opinions: Sequence[_Opinion], votes: Floats, target: Samples) -> 
         weights = _shares(np.where(sees, votes * (misfits / size + 1e-6) ** -PREFERENCE, 0)[:, present])
         places = np.nan_to_num(places[:, :, present])
         middle = _median(places, weights, AGREEMENT * size)
-        points[present] = target.ground.closest(middle).sample(target.ground.shape.vertices)
+        points[present] = target.locator.closest(middle).sample(target.locator.shape.vertices)
         uncertainty[present] = _spread(places, _shares(weights ** (1 / PREFERENCE)))
         confidence[present] = np.sum(weights * confidences[:, present], axis=0)
     return points, uncertainty, confidence

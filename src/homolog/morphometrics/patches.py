@@ -17,7 +17,7 @@ from homolog.geometry.neighbors import k_nearest
 from homolog.geometry.spots import Spots
 from homolog.maps.correspondence import Correspondence
 from homolog.morphometrics.procrustes import MIRROR, procrustes_distance
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 SAMPLES = 120_000  # spread over each shape
 # A patch is so many of the samples nearest its landmark, from among only the first so many.
@@ -35,15 +35,15 @@ TETHER = 0.05  # of a sample to its partner, beside that to its partner's plane
 class Samples:
     """Spots on a shape, of which any first few are spread over all of it."""
 
-    ground: Ground
+    locator: Locator
 
     @cached_property
     def spots(self) -> Spots:
         """They go by the faces' sizes and shapes alone, so the file's order and frame don't move them."""
-        rng, shape = np.random.default_rng(0), self.ground.shape
+        rng, shape = np.random.default_rng(0), self.locator.shape
         if shape.is_cloud:
             return Spots.at_vertices(rng.permutation(len(shape.vertices))[:SAMPLES])
-        areas = self.ground.mesh.face_areas
+        areas = self.locator.mesh.face_areas
         order = np.argsort(areas, kind="stable")
         places = (rng.permutation(SAMPLES) + 0.5) / SAMPLES * areas.sum()
         faces = order[np.searchsorted(np.cumsum(areas[order]), places)]
@@ -54,11 +54,11 @@ class Samples:
 
     @cached_property
     def points(self) -> Floats:
-        return self.spots.sample(self.ground.shape.vertices)
+        return self.spots.sample(self.locator.shape.vertices)
 
     @cached_property
     def normals(self) -> Floats:
-        return self.ground.normals(self.spots)
+        return self.locator.normals(self.spots)
 
     def partners(self, points: Floats, normals: Floats) -> tuple[Floats, Indices]:
         """For (..., 3) points, the distance in place and normal to the closest sample, and that sample."""
@@ -69,7 +69,7 @@ class Samples:
         return KDTree(self._keys(self.points, self.normals), balanced_tree=False)
 
     def _keys(self, points: Floats, normals: Floats) -> Floats:
-        return np.concatenate([points, NORMAL_WEIGHT * np.sqrt(self.ground.mesh.area) * normals], axis=-1)
+        return np.concatenate([points, NORMAL_WEIGHT * np.sqrt(self.locator.mesh.area) * normals], axis=-1)
 
 
 def fit_patches(
@@ -82,7 +82,7 @@ def fit_patches(
     Returns:
         (s, k, 3) places near the target, and (k,) misfits in its units. For a cloud or another pose, s is 0.
     """
-    source = Samples(Ground(found.source))
+    source = Samples(Locator(found.source))
     images, side = (
         source.spots.sample(np.where(found.matched[:, None], images, np.nan)),
         MIRROR if found.mirrored else 1,
@@ -108,13 +108,13 @@ def fit_patches(
     wide, narrow = motions_of(WIDE)[0], motions_of(NARROW)[0]
     traces = 3 * dots(unit(wide.reshape(-1, 9)), unit(narrow.reshape(-1, 9)))  # of the rotation between them
     motions = np.where((traces < 1 + 2 * np.cos(BENT))[:, None, None], narrow, wide)
-    landed = found.pull(target.ground.vertex_normals)
+    landed = found.pull(target.locator.vertex_normals)
 
     def fit(size: tuple[int, int]) -> tuple[Floats, Floats]:
         rows, weights = patches(*size)
         spots = source.spots[kept[rows.ravel()]]
         arms = (points[rows] - landmarks[:, None]) @ motions
-        normals = unit(side * source.ground.normals(spots).reshape(arms.shape) @ motions)
+        normals = unit(side * source.locator.normals(spots).reshape(arms.shape) @ motions)
         # Two open sheets may be wound against each other.
         agreement = dots(weights, dots(normals, spots.sample(landed).reshape(arms.shape)))
         normals *= np.where(agreement < -0.5, -1, 1)[:, None, None]

@@ -23,7 +23,7 @@ from homolog.matching.refine import refine
 from homolog.morphometrics.instances import Instance, mean_shape, trusted
 from homolog.morphometrics.procrustes import MIRROR
 from homolog.morphometrics.symmetry import mirror_image_on
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 MOST_FOUNDERS = 16
 USUAL = 0.8  # the share of a large collection, nearest its middle, from which the founders are drawn
@@ -136,6 +136,6 @@ def _opposites(mesh: Shape, seed: int) -> Spots | None:
     image: Floats | None = mirror_image_on(mesh)
     if image is None:
         return None
-    ground = Ground(mesh)
-    found = refine(Shape(image, mesh.faces[:, ::-1]), mesh, ground.closest(image).vertices, seed=seed)
-    return ground.closest(np.where(found.matched[:, None], found.points, image))
+    locator = Locator(mesh)
+    found = refine(Shape(image, mesh.faces[:, ::-1]), mesh, locator.closest(image).vertices, seed=seed)
+    return locator.closest(np.where(found.matched[:, None], found.points, image))

@@ -10,7 +10,7 @@ from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
 from homolog.morphometrics.instances import Instance
 from homolog.morphometrics.procrustes import MIRROR, procrustes_distance, rms_radius
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 
 SAMPLES, STEPS = 500, 20
 SYMMETRIC = 0.02  # the RMS gap to its mirror image, over its RMS radius, up to which a shape is symmetric
@@ -32,12 +32,12 @@ def _reflections(shape: Shape) -> list[tuple[float, Floats]]:
     """The mirror image in each principal plane, brought closer by ICP, with the gap that is left."""
     points, mass = shape.vertices, Mesh(shape.vertices, shape.faces).mass
     some = np.random.default_rng(0).choice(len(points), SAMPLES, p=mass / mass.sum())
-    tree, ground, found = KDTree(points), Ground(shape), []
+    tree, locator, found = KDTree(points), Locator(shape), []
     for normal in principal_axes(points, mass).T:
         image = points - 2 * np.outer((points - mass @ points / mass.sum()) @ normal, normal)
         moved = image[some]
         for _ in range(STEPS):
-            partners = ground.walk(moved, tree.query(moved)[1]).sample(points)
+            partners = locator.walk(moved, tree.query(moved)[1]).sample(points)
             moved = fit_similarity(moved, partners)(moved)
         gap = np.sqrt(np.mean(lengths(moved - partners) ** 2)) / rms_radius(points[some])
         found.append((float(gap), fit_similarity(image[some], moved)(image)))

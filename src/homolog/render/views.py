@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from homolog.arrays import Floats, Indices
-from homolog.geometry import alignment
+from homolog.geometry.alignment import principal_axes
 from homolog.geometry.mesh import Mesh, unit
 from homolog.geometry.shape import Shape
 from homolog.geometry.vectors import spread_directions
@@ -20,14 +20,9 @@ NEAR_AXIS = 0.8  # the cosine within which a figure is taken to stand along one 
 STEEPEST = 0.8  # the sine of the highest and lowest views' elevation
 
 
-def principal_axes(mesh: Mesh) -> Floats:
-    """(3, 3) rows along which the surface spreads, from least to most."""
-    return alignment.principal_axes(mesh.points, mesh.mass).T[::-1]
-
-
 def upright(mesh: Mesh) -> Floats:
     """(3,) which way is up for a standing person: along the body, towards the half with more surface."""
-    axis = principal_axes(mesh)[2]
+    axis = principal_axes(mesh.points, mesh.mass)[:, 0]
     if np.abs(axis).max() > NEAR_AXIS:
         axis = np.eye(3)[np.abs(axis).argmax()]
     heights = mesh.points[mesh.mass > 0] @ axis

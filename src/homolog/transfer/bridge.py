@@ -32,7 +32,6 @@ class Bridge:
 
     found: Correspondence
     locator: Locator
-    ground = property(lambda self: self.locator)
     images: Floats
     seeds: Indices
     scale: float

@@ -18,7 +18,7 @@ from homolog.geometry.spots import Spots
 from homolog.io.landmarks.sets import Curve, LandmarkSet, read_landmark_set
 from homolog.maps.correspondence import Correspondence
 from homolog.transfer.bridge import Bridge
-from homolog.transfer.ground import Ground
+from homolog.transfer.locator import Locator
 from homolog.transfer.overlaying import sharpened
 from homolog.transfer.sliding import slid
 
@@ -43,7 +43,7 @@ def carry_landmarks(
     if slide:
         check_sliding(landmarks)
     bridge, placed = Bridge.along(sharpened(found)), landmarks.placed
-    on_source = Ground(found.source).closest(landmarks.points[placed])
+    on_source = Locator(found.source).closest(landmarks.points[placed])
     spots, matched = bridge(on_source)
     kept, spots = placed[matched], spots[np.flatnonzero(matched)]
     points, confidence = np.full(landmarks.points.shape, np.nan), np.zeros(len(landmarks.points))
@@ -52,7 +52,7 @@ def carry_landmarks(
         on_source.sample(found.confidence)[matched],
     )
     if slide and len(kept):
-        points[kept] = _slid(landmarks, kept, spots, bridge.ground)
+        points[kept] = _slid(landmarks, kept, spots, bridge.locator)
     return replace(landmarks, shape=found.target, points=points, confidence=confidence)
 
 
@@ -62,11 +62,11 @@ def check_sliding(landmarks: LandmarkSet) -> None:
         raise SettingsError(f"{origin}: it marks no curve or semilandmark, so nothing can slide; name some.")
 
 
-def slide_landmarks(reference: LandmarkSet, points: Floats, ground: Ground) -> Floats:
+def slide_landmarks(reference: LandmarkSet, points: Floats, locator: Locator) -> Floats:
     """Another shape's (k, 3) points for those landmarks, after sliding. One that either lacks stays."""
     points, kept = points.copy(), np.flatnonzero(~np.isnan(points[:, 0] + reference.points[:, 0]))
     if len(kept):
-        points[kept] = _slid(reference, kept, ground.closest(points[kept]), ground)
+        points[kept] = _slid(reference, kept, locator.closest(points[kept]), locator)
     return points
 
 
@@ -98,9 +98,9 @@ def _rows(text: str, count: int) -> list[int]:
     return rows
 
 
-def _slid(landmarks: LandmarkSet, kept: Indices, spots: Spots, ground: Ground) -> Floats:
+def _slid(landmarks: LandmarkSet, kept: Indices, spots: Spots, locator: Locator) -> Floats:
     """The `kept` landmarks, which are at `spots`, after sliding."""
-    points = spots.sample(ground.shape.vertices)
+    points = spots.sample(locator.shape.vertices)
     curves = [
         (np.searchsorted(kept, np.array(curve.rows, int)[np.isin(curve.rows, kept)]), curve.closed)
         for curve in landmarks.curves
@@ -113,4 +113,4 @@ def _slid(landmarks: LandmarkSet, kept: Indices, spots: Spots, ground: Ground) -
             # Where two curves meet, the landmark that they share stays.
             paths.append((inner[uses[inner] == 1], points[np.append(rows, rows[0]) if closed else rows]))
     on_surface = np.flatnonzero(np.isin(kept, landmarks.semilandmarks) & (uses == 0))
-    return slid(landmarks.points[kept], spots, ground, on_surface=on_surface, paths=paths)
+    return slid(landmarks.points[kept], spots, locator, on_surface=on_surface, paths=paths)
