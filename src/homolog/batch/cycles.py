@@ -205,9 +205,8 @@ def _undecided(direct: Correspondence, routes: Sequence[Indices], astray: Astray
 def _route(witness: Spoke, spoke: Spoke, direct: Correspondence) -> Indices:
     """The map from the hub to the spoke's end by way of the witness's."""
     first = witness.from_hub()
-    onward = rough_map(
-        first.target, direct.target, mirror=witness.result.job.mirror != spoke.result.job.mirror
-    )
+    told = spoke.result.job.mirror  # if it was not, each route finds the side for itself
+    onward = rough_map(first.target, direct.target, mirror=None if told is None else told != first.mirrored)
     return np.where(first.matched, onward[first.indices], -1)
 
 

@@ -104,9 +104,7 @@ class _Run:
 
     def check(self, jobs: Sequence[Job], *, everything: bool) -> None:
         made = [self.results[job.name] for job in jobs if job.name in self.results]
-        # A route is mirrored only as the jobs are told to be, so it cannot reach a side that was found.
-        told = [result for result in made if result.job.mirror is not None]
-        ballots = cycles.ballots_of(told or [result for result in made if not result.mirrored])
+        ballots = cycles.ballots_of(made)
         for wave in [ballots] if everything else cycles.waves_of(ballots):
             names = [ballot.spoke.result.job.name for ballot in wave]
             todo = [partial(cycles.vote, each.spoke, each.witnesses(), self.folder.store) for each in wave]

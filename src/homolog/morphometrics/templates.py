@@ -11,8 +11,7 @@ from homolog.errors import MapError, ShapeError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
 from homolog.io.landmarks.marks import Marks
-from homolog.io.landmarks.pairs import _keys as partner_keys
-from homolog.io.landmarks.pairs import vertices_of
+from homolog.io.landmarks.pairs import partner_keys, vertices_of
 from homolog.io.landmarks.sets import LandmarkSet, read_landmark_set
 from homolog.io.shapes import load
 

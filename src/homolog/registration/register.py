@@ -21,6 +21,7 @@ from homolog.registration.search import (
     search,
     search_whole,
 )
+from homolog.registration.starts.tips import has_limbs
 
 NO_LANDMARKS = np.empty((0, 2), np.int64)
 SAME_CURVES, POSED = 0.855, 0.04  # the correlation, and the rigid residual, of one body in two poses
@@ -125,15 +126,18 @@ def _with_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
     """
     image = replace(pair, source=pair.source.mirror_image())
     first = _with_landmarks(image if mirror else pair, landmarks)
-    if mirror is not None or (
-        correlations(first.best.fit) @ (0.3, 0.7) > SAME_CURVES and rigid_residual(first.best.fit) > POSED
-    ):
+    if mirror is not None or _is_posed(first.best.fit):
         return first
     own, other = (best_similarity(each.source.coarse, pair.target.coarse)[1] for each in (pair, image))
     if other > OTHER_SIDE * own:
         return first
     second = _with_landmarks(image, landmarks)
     return second if SIDE_GAIN * second.best.cost < first.best.cost else first
+
+
+def _is_posed(fit: Fit) -> bool:
+    is_bent = rigid_residual(fit) > POSED and has_limbs(fit.pair.source)
+    return bool(is_bent and correlations(fit) @ (0.3, 0.7) > SAME_CURVES)
 
 
 def _with_landmarks(pair: Pair, landmarks: Indices) -> Ranking:

@@ -60,7 +60,7 @@ def _marks(landmarks: Landmarks, source: Shape, target: Shape) -> tuple[Marks, M
 
 def paired_rows(first: Marks, second: Marks) -> Indices:
     """(k, 2) rows that belong together, in the first's order. What neither has placed is left out."""
-    keys = _keys(first, second)
+    keys = partner_keys(first, second)
     rows = [_placed(marks, own) for marks, own in zip((first, second), keys, strict=True)]
     for marks, other, own, others in zip((first, second), (second, first), rows, rows[::-1], strict=True):
         if lone := [marks.label(row) for key, row in own.items() if key not in others]:
@@ -74,7 +74,7 @@ def paired_rows(first: Marks, second: Marks) -> Indices:
     return np.array([(row, rows[1][key]) for key, row in rows[0].items()], np.int64).reshape(-1, 2)
 
 
-def _keys(first: Marks, second: Marks) -> list[list[str]]:
+def partner_keys(first: Marks, second: Marks) -> list[list[str]]:
     """For each of the two, the text by which each landmark finds its partner."""
     if not (first.names and second.names) or first.names == second.names:
         return [[str(row) for row in range(len(marks.values))] for marks in (first, second)]

@@ -12,7 +12,7 @@ from homolog.registration.starts.anchors import Start, anchor_starts
 
 MAX_TIPS = 8
 PAIRINGS, PART_PAIRINGS = 72, 30
-LEAST_PROMINENCE = 0.05
+LEAST_PROMINENCE, LIMB = 0.05, 0.25
 BEAM_WIDTH = 2000
 SAME_PLACE = 0.12  # a geodesic distance
 
@@ -52,6 +52,11 @@ def keypoints(shape: Hierarchy) -> Keypoints:
     return Keypoints(nodes, prominence[nodes], distances[nodes] @ level.mass, distances[np.ix_(nodes, nodes)])
 
 
+def has_limbs(shape: Hierarchy) -> bool:
+    """Whether more stands out than the two ends of a rod."""
+    return bool((keypoints(shape).prominence > LIMB).sum() > 2)
+
+
 def distinct_pairings(pair: Pair, count: int = PAIRINGS) -> list[Indices]:
     """Up to `count` likely ways to pair the tips, as (k, 2) coarse nodes, no two with the same effect."""
     source, target = pair.source, pair.target
@@ -68,7 +73,7 @@ def distinct_pairings(pair: Pair, count: int = PAIRINGS) -> list[Indices]:
 
 
 def _images(pair: Pair, tips: Indices, partners: Indices) -> Indices:
-    """For each of (p, k) pairings of k tips with coarse nodes or -1, where its distances would put each tip."""
+    """Where the distances put each tip, for (p, k) pairings of k tips with coarse nodes or -1."""
     used = (partners >= 0).astype(np.float32)
     ours, theirs = (shape.distances[:, : len(shape.coarse)] for shape in (pair.source, pair.target))
     our_means = used @ (ours[tips] @ pair.source.coarse.mass)
