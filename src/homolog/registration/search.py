@@ -32,6 +32,7 @@ IN_THE_RUNNING, CLOSE_RACE = 1.2, 1.08  # costs, over the best
 SURELY_WHOLE = 0.0015  # a cost that leaves a part no room to win
 SUSPECT = 0.02  # and one above which parts are sought even between shapes that are cut alike
 LARGEST_PART = 0.88  # with less missing from either, the shapes fit as wholes
+ALL_OF_IT = 0.95
 PART_RACE = 1.5
 
 Entry = TypeVar("Entry")
@@ -84,15 +85,24 @@ def _partial_fits(pairs: list[Pair], whole: Candidate) -> list[Candidate]:
         for fit in in_parallel(as_one_object, contenders(found))
         if fit
     ]
+    found = [each for each in found if not _sheds_a_limb(each.fit, first)]
     return rigid + [Candidate(first, each.cost) if _is_whole(each.fit, first) else each for each in found]
 
 
 def _is_whole(fit: Fit, whole: Fit) -> bool:
     """Whether a partial fit leaves out little of either shape, and is much the same as the whole one."""
-    return (
-        min(overlaps(fit)) > LARGEST_PART
-        and whole.pair.source.coarse.mass @ disagreement(whole, fit) < SAME_MAP
-    )
+    return min(overlaps(fit)) > LARGEST_PART and _is_like(fit, whole)
+
+
+def _sheds_a_limb(fit: Fit, whole: Fit) -> bool:
+    """Whether it gains on the whole fit only by dropping what is hard, though the target lacks nothing."""
+    ours, theirs = overlaps(fit)
+    is_complete = not fit.pair.target.surface.is_cut and theirs > LARGEST_PART
+    return is_complete and ours < ALL_OF_IT and _is_like(fit, whole)
+
+
+def _is_like(fit: Fit, whole: Fit) -> bool:
+    return bool(whole.pair.source.coarse.mass @ disagreement(whole, fit) < SAME_MAP)
 
 
 def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:

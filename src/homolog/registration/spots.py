@@ -38,9 +38,8 @@ def have_partners(fit: Fit, forward: Spots, backward: Spots) -> tuple[Mask, Mask
     )
     our_ends, their_ends = target.rim[forward.vertices], source.rim[backward.vertices]
     if fit.pair.is_partial and not any(each.surface.is_cut for each in (fit.pair.source, fit.pair.target)):
-        return np.ones(len(source), bool), np.ones(
-            len(target), bool
-        )  # only contacts were cut, so nothing is missing
+        # Only contacts were cut, so nothing is missing.
+        return np.ones(len(source), bool), np.ones(len(target), bool)
     if not fit.pair.is_partial:
         return (ahead < HOLE_REACH) | ~our_ends, (behind < HOLE_REACH) | ~their_ends
 

@@ -25,7 +25,6 @@ from homolog.registration.pair import Pair
 from homolog.registration.register import Ranking
 from homolog.registration.rigid import best_similarity, rigid_residual
 from homolog.registration.search import Candidate
-from homolog.registration.sliding.rounds import Round  # noqa
 from homolog.registration.starts.anchors import SETTLE
 from homolog.registration.starts.given import from_pose
 from homolog.registration.starts.twists import FIFTHS, untwist
