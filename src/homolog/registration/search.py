@@ -32,7 +32,7 @@ IN_THE_RUNNING, CLOSE_RACE = 1.2, 1.08  # costs, over the best
 SURELY_WHOLE = 0.0015  # a cost that leaves a part no room to win
 SUSPECT = 0.02  # and one above which parts are sought even between shapes that are cut alike
 LARGEST_PART = 0.88  # with less missing from either, the shapes fit as wholes
-ALL_OF_IT = 0.95
+MOST_OF_IT, ALL_OF_IT = 0.8, 0.95
 PART_RACE = 1.5
 
 Entry = TypeVar("Entry")
@@ -95,10 +95,10 @@ def _is_whole(fit: Fit, whole: Fit) -> bool:
 
 
 def _sheds_a_limb(fit: Fit, whole: Fit) -> bool:
-    """Whether it gains on the whole fit only by dropping what is hard, though the target lacks nothing."""
-    ours, theirs = overlaps(fit)
-    is_complete = not fit.pair.target.surface.is_cut and theirs > LARGEST_PART
-    return is_complete and ours < ALL_OF_IT and _is_like(fit, whole)
+    """Whether it gains on the whole fit by dropping what is hard, though the other shape lacks nothing."""
+    shares, others = overlaps(fit), (fit.pair.target, fit.pair.source)
+    sheds = [not other.is_cut and share < ALL_OF_IT for share, other in zip(shares, others, strict=True)]
+    return any(sheds) and min(shares) > MOST_OF_IT and _is_like(fit, whole)
 
 
 def _is_like(fit: Fit, whole: Fit) -> bool:
