@@ -59,4 +59,4 @@ test-blender: .venv/.base .venv-blender/.ready
 picture: .venv/.base
 	rm -rf build/demo && $(BIN)/homolog demo -o build/demo
 	$(BIN)/python -c "from PIL import Image; picture = Image.open('build/demo/demo.png').convert('RGB'); \
-	picture.thumbnail((1144, 1144)); picture.point(lambda level: level | 3).save('docs/demo.png', optimize=True)"
+	picture.thumbnail((960, 960)); picture.point(lambda level: level | 3).save('docs/demo.png', optimize=True)"

@@ -86,10 +86,10 @@ def _sky_shares(mesh: Mesh, views: int, pixels: int) -> tuple[Floats, Floats]:
             np.add.at(won, shown[shown >= 0], 1.0)
         return sums, won
 
-    sums, won = map(sum, zip(*in_parallel(light, np.array_split(spread_directions(views), 4)), strict=True))
-    return sums[..., 0] / np.maximum(sums[..., 1], 1e-12), np.array(
-        [won, views / 4 * zoom**2 * mesh.face_areas]
-    )
+    parts = in_parallel(light, np.array_split(spread_directions(views), 4))
+    sums, won = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+    unhidden = views / 4 * zoom**2 * mesh.face_areas
+    return sums[..., 0] / np.maximum(sums[..., 1], 1e-12), np.array([won, unhidden])
 
 
 @kernel

@@ -64,7 +64,8 @@ def distinct_pairings(pair: Pair, count: int = PAIRINGS) -> list[Indices]:
     if len(ours.nodes) == 0 or len(theirs.nodes) == 0:
         return []
     rows = _pairings(ours, theirs, landmarks=len(source.coarse.pins), count=6 * count)
-    images, kept = _images(pair, ours.nodes, np.where(rows >= 0, theirs.nodes[rows], -1)), []
+    images = _images(pair, ours.nodes, np.where(rows >= 0, theirs.nodes[rows], -1))
+    kept: list[np.intp] = []
     fresh = np.ones(len(rows), bool)
     while fresh.any() and len(kept) < count:
         kept.append(first := fresh.argmax())
