@@ -87,7 +87,7 @@ def test_garmcap_is_wrapped_from_the_command_line_and_resumes(garmcap, model_fil
 
 def test_a_failed_fit_is_written_and_exits_1(garmcap, model_file, monkeypatch):
     monkeypatch.chdir(garmcap[0].parent)
-    monkeypatch.setattr("homolog.wrapping.result.Wrapped.failure", "it is torn")
+    monkeypatch.setattr("homolog.wrapping.verdict.Verdict.failure", "it is torn")
     line = ["scan", "garmcap", "G01", "-o", "out", "--only", "G01_00001", "--body-model", str(model_file)]
     assert main(line) == 1
     np.save("labels.npy", np.ones(len(homolog.load("out/G01_00001.scan.ply").faces), int))

@@ -213,7 +213,8 @@ def test_no_other_process_can_save_while_a_kernel_is_saved(tmp_path, monkeypatch
             pass
 
 
-def test_kernels_run_on_a_full_disk(compiles, caplog):
+def test_kernels_run_on_a_full_disk(compiles, caplog, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # Python would cut its own cache short
     with disk_full_after(100):
         assert [compiles(), compiles()] == [True, True]
     assert "NUMBA_CACHE_DIR" in caplog.text
