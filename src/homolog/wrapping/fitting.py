@@ -15,6 +15,7 @@ from homolog.registration.deformation import (
     FINE,
     GLANCE,
     MEDIUM,
+    SEEK,
     UNFOLD,
     deform,
     relax,
@@ -35,6 +36,7 @@ STIFF = replace(
     FINE, nodes=MEDIUM_NODES, data_weights=(100, 1000), steps=16, momentum=0.8, reach=0.06, normal_weight=0.06
 )
 CLOSE = replace(STIFF, nodes=None, data_weights=(3000,), reach=0.015, normal_weight=0.03, feature_weight=0.4)
+SHAKE_OUT = replace(MEDIUM, data_weights=(100, 300), steps=9, normal_weight=0.1, partners=SEEK)
 FACE_LIKE = 0.04  # the rigid residual up to which that is done
 WHOLE_BY_DEFAULT = (
     1.5  # a start that suits the whole scan is taken as a part only if that fits so much better
@@ -89,6 +91,14 @@ def rank_from_start(pair: Pair, start: Floats) -> Ranking:
     found = in_parallel(lambda reading: Candidate.of(run(reading)), readings)
     best = min(found, key=lambda each: each.cost * (WHOLE_BY_DEFAULT if each.fit.pair.is_partial else 1))
     return Ranking(pair, [best], np.zeros(len(pair.source.fine.pins), bool))
+
+
+def shaken_out(ranking: Ranking) -> Ranking:
+    """A search can catch a hem on the next layer, which a slack fit that seeks partners afresh lets go."""
+    best, *others = ranking.candidates
+    if best.fit.pair.is_partial:
+        return ranking
+    return replace(ranking, candidates=[replace(best, fit=deform(best.fit, SHAKE_OUT, MEDIUM)), *others])
 
 
 def fine_fit(ranking: Ranking) -> Fit:
