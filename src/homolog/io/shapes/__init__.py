@@ -95,7 +95,7 @@ def _mention_gaps(shape: Shape) -> None:
             "%s: its texture or material %s cannot be found or read, so it is loaded without; "
             "put each file that it names beside it.",
             shape.name,
-            _first_few(absent),
+            _first_few(absent).encode(errors="backslashreplace").decode(),  # a name may be in any encoding
         )
     if numbers := shape.missing.nonzero()[0].tolist():
         logger.warning(
