@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
@@ -75,13 +75,6 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
             return list(pool.map(work, items))
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-@contextmanager
-def meanwhile(work: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
-    """Run `work` on another thread during the block, which gets a function that waits for its result."""
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit(work).result
 
 
 def choose_device(device: str | None) -> str:

@@ -39,8 +39,7 @@ def expected_error(fit: Fit, forward: Spots, ranking: Ranking) -> Floats:
     Errors gather where the shapes must strain to meet, where they still do not meet, where the fit was still
     moving, and where fits that are about as good put the point elsewhere. No map is finer than its meshes.
     """
-    source, laid, earlier = fit.source, fit.laid.points, ranking.best.fit
-    earlier = earlier if earlier.pair.source.surface is fit.pair.source.surface else earlier.reverse()
+    source, laid, earlier = fit.source, fit.laid.points, ranking.best.fit.oriented_as(fit.pair)
     gap, moved = (
         lengths(places - laid)
         for places in (forward.sample(fit.target.points), earlier.on(source, fit.target).laid.points)

@@ -115,6 +115,10 @@ class Fit:
             1 / self.scale,
         )
 
+    def oriented_as(self, pair: Pair) -> "Fit":
+        """The fit, reversed if need be, with that pair's source as its own."""
+        return self if self.pair.source.surface is pair.source.surface else self.reverse()
+
     def two_way(self) -> "Fit":
         """The fit with the target also laid on the source, by undoing its partners' motion."""
         partner = self.backward.nodes

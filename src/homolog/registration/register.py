@@ -57,7 +57,7 @@ class Ranking:
 
     def forward(self, fit: Fit) -> Fit:
         """The fit with the user's source laid on the target."""
-        return fit if fit.pair.source.surface is self.pair.source.surface else fit.reverse()
+        return fit.oriented_as(self.pair)
 
     @lazy
     def rivals(self) -> list[Candidate]:
