@@ -21,7 +21,6 @@ from homolog.registration.deformation import (
     relax,
 )
 from homolog.registration.fit import Fit, Pose
-from homolog.registration.hierarchy import MEDIUM_NODES
 from homolog.registration.pair import Pair
 from homolog.registration.register import Ranking
 from homolog.registration.rigid import best_similarity, rigid_residual
@@ -29,18 +28,11 @@ from homolog.registration.search import Candidate
 from homolog.registration.starts.anchors import SETTLE
 from homolog.registration.starts.given import from_pose
 from homolog.registration.starts.twists import FIFTHS, untwist
-from homolog.wrapping.lips import with_lips_pinned
+from homolog.wrapping.faces import face_fit
 
-# A face is fitted again with its bending stiff, which undoes what the search has let drift.
-STIFF = replace(
-    FINE, nodes=MEDIUM_NODES, data_weights=(100, 1000), steps=16, momentum=0.8, reach=0.06, normal_weight=0.06
-)
-CLOSE = replace(STIFF, nodes=None, data_weights=(3000,), reach=0.015, normal_weight=0.03, feature_weight=0.4)
 SHAKE_OUT = replace(MEDIUM, data_weights=(100, 300), steps=9, normal_weight=0.1, partners=SEEK)
-FACE_LIKE = 0.04  # the rigid residual up to which that is done
-WHOLE_BY_DEFAULT = (
-    1.5  # a start that suits the whole scan is taken as a part only if that fits so much better
-)
+FACE_LIKE = 0.04  # the rigid residual up to which a partial fit is finished as a face's
+WHOLE_BY_DEFAULT = 1.5  # by which a part must fit better, from a start that suits the whole scan
 WHOLE_SCALES = (0.8, 1.25)  # a start of such a size on the scan may be all of it
 LARGEST_START = 4.0  # a start this many times the scan's size is in other units
 NEAR = 0.1  # a start lies on the scan if half of either is this near the other, in the start's size
@@ -105,11 +97,7 @@ def fine_fit(ranking: Ranking) -> Fit:
     """The best fit with the template laid on the scan, on the fine levels."""
     fit = ranking.best.fit
     if fit.pair.is_partial and rigid_residual(fit) < FACE_LIKE:
-        fit = _template_on_scan(ranking, fit)
-        fit = deform(replace(fit, pair=replace(fit.pair, scale=fit.scale)), STIFF)
-        if (opened := with_lips_pinned(fit)) is not fit:
-            fit = deform(opened, STIFF)
-        return deform(fit, CLOSE)
+        return face_fit(_template_on_scan(ranking, fit))
     if not fit.pair.is_partial:
         fit = untwist(fit, twists=FIFTHS)
     return deform(_template_on_scan(ranking, deform(fit, CONVERGE)), FINE)
