@@ -6,7 +6,7 @@ numbers, and `values[lane]` reads one. Nothing checks bounds.
 """
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias, cast
 
 from llvmlite import ir
@@ -136,6 +136,45 @@ def root(typing: Any, lanes: Any) -> Any:
         return _llvm_function(builder, "sqrt", lanes, values[0].type, values[0])
 
     return lanes(lanes), emit
+
+
+def _shuffled(builder: Any, vector: Any, lanes: Iterable[int]) -> Any:
+    order = list(lanes)
+    return builder.shuffle_vector(vector, vector, ir.VectorType(ir.IntType(32), len(order))(order))
+
+
+@_instruction
+def repeated(typing: Any, lanes: Any) -> Any:
+    """`np.repeat(lanes, 4)` of four lanes: the 4 × 4 matrix with one of them all along each row."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffled(builder, values[0], (lane // 4 for lane in range(16)))
+
+    return _LanesType(lanes.dtype, 16)(lanes), emit
+
+
+@_instruction
+def tiled(typing: Any, lanes: Any) -> Any:
+    """`np.tile(lanes, 4)` of four lanes: the 4 × 4 matrix with all of them in each row."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffled(builder, values[0], (lane % 4 for lane in range(16)))
+
+    return _LanesType(lanes.dtype, 16)(lanes), emit
+
+
+@_instruction
+def row_sum(typing: Any, matrix: Any) -> Any:
+    """The sum of a 4 × 4 matrix's rows. So `row_sum(repeated(vector) * matrix)` is `vector @ matrix`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = values[0]
+        for half in (8, 4):
+            halves = (_shuffled(builder, vector, range(first, first + half)) for first in (0, half))
+            vector = builder.fadd(*halves, flags=_RELAXED)
+        return vector
+
+    return _LanesType(matrix.dtype, 4)(matrix), emit
 
 
 @type_callable(operator.getitem)

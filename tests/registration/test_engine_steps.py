@@ -13,9 +13,9 @@ from homolog.geometry.alignment import Similarity, fit_similarity, point_to_plan
 from homolog.geometry.mesh import lengths
 from homolog.geometry.surface import prepare
 from homolog.registration.deformation import COARSE, GLANCE, MEDIUM, deform, pair_up
-from homolog.registration.energy import cost, disagreement, local_terms, overlaps
+from homolog.registration.energy import cost, disagreement, overlaps, strain_of
 from homolog.registration.error import confidence_of, error_of
-from homolog.registration.fit import Fit, Pose
+from homolog.registration.fit import Fit, rigid_pose
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair
 from homolog.registration.rigid import as_one_object, best_similarity
@@ -39,7 +39,7 @@ def true_move(pair):
 
 def placed(pair, move, stage=COARSE):
     here, there = pair.levels(stage.nodes, float(move.scale))
-    return pair_up(Fit.unpaired(pair, here, there, Pose.rigid(here, move), float(move.scale)))
+    return pair_up(Fit.unpaired(pair, here, there, rigid_pose(here, move), float(move.scale)))
 
 
 def miss(fit):
@@ -112,7 +112,7 @@ def test_the_tips_are_the_ends_of_limbs_and_one_pairing_is_right(itself):
 def test_the_loop_undoes_a_small_motion_and_leaves_no_strain(itself):
     move = Similarity(np.array(1.0), Rotation.from_rotvec([0.1, 0.1, 0]).as_matrix(), np.full(3, 0.01))
     fit = deform(placed(itself, move).two_way(), COARSE)
-    assert miss(fit) < 1e-3 and local_terms(fit)[:, 0].mean() < 1e-3
+    assert miss(fit) < 1e-3 and strain_of(fit).mean() < 1e-3
     assert disagreement(fit, fit.reverse()).max() == 0
 
 

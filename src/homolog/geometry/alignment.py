@@ -50,10 +50,13 @@ def axis_rotations(ours: Floats, theirs: Floats) -> Floats:
 def fit_similarity(points: Floats, places: Floats, weights: Floats | None = None) -> Similarity:
     """The similarity that turns (n, 3) points closest to their places, and gives them the same spread."""
     shares = np.full(len(points), 1 / len(points)) if weights is None else weights / weights.sum()
-    ours, theirs = points - shares @ points, places - shares @ places
-    rotation = nearest_rotations((theirs.T * shares) @ ours)[0]
-    scale = np.sqrt((shares @ dots(theirs, theirs) + 1e-30) / (shares @ dots(ours, ours) + 1e-30))
-    return Similarity(np.array(scale), rotation, shares @ places - scale * rotation @ (shares @ points))
+    both = np.concatenate([points.T, places.T], dtype=float)
+    middles = both @ shares
+    both -= middles[:, None]
+    covariance = (both * shares) @ both.T
+    rotation, spreads = nearest_rotations(covariance[3:, :3])[0], covariance.diagonal().tolist()
+    scale = ((sum(spreads[3:]) + 1e-30) / (sum(spreads[:3]) + 1e-30)) ** 0.5
+    return Similarity(np.array(scale), rotation, middles[3:] - scale * rotation @ middles[:3])
 
 
 def point_to_plane_step(

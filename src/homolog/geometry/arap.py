@@ -8,15 +8,56 @@ import numpy as np
 from scipy import sparse
 
 from homolog.arrays import Floats, Indices
-from homolog.compute import Result, for_kernel, kernel, lazy
+from homolog.compute import Result, kernel, lazy
 from homolog.geometry.ldl import Pattern, eliminate
 from homolog.geometry.rotations import orthonormalize
 from homolog.geometry.solver import Factors
-from homolog.lanes import filled, load, store, total
+from homolog.lanes import filled, load, repeated, row_sum, store, tiled, total
+
+FEW_SQUARINGS = 9  # enough for the rotation of any but a very slender patch
+
+
+def padded(vectors: Floats) -> Floats:
+    """(n, 3) vectors as kernels take them: in single precision, and with a fourth entry of zero."""
+    out = np.zeros((len(vectors), 4), np.float32)
+    out[:, :3] = vectors
+    return out
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """A position and a local rotation for each point.
+
+    Attributes:
+        frames: (n, 4, 4) in `padded` rows, the three axes as they have been turned, and then the position.
+            So a kernel holds all of a point's pose in one register, and `vector @ frame` turns a vector.
+    """
+
+    frames: Floats
+
+    @staticmethod
+    def of(points: Floats, rotations: Floats | None = None) -> "Pose":
+        """From (n, 3) positions and one rotation or (n, 3, 3), which `fit_rotations` may fill in later."""
+        frames = np.zeros((len(points), 4, 4), np.float32)
+        frames[:, 3, :3] = points
+        if rotations is not None:
+            frames[:, :3, :3] = rotations.mT
+        return Pose(frames)
+
+    @lazy
+    def points(self) -> Floats:
+        return self.frames[:, 3, :3].astype(np.float64)
+
+    @property
+    def rotations(self) -> Floats:
+        return self.frames[:, :3, :3].mT
+
+    def rotate(self, vectors: Floats) -> Floats:
+        return np.einsum("ij,ijk->ik", padded(vectors), self.frames)[:, :3]
 
 
 class Edges(NamedTuple):
-    """Weighted edges as kernels take them: a sparse matrix's three parts, and each (3,) edge × its weight."""
+    """Weighted edges as kernels take them: a sparse matrix's parts, and each `padded` edge × its weight."""
 
     starts: Indices
     others: Indices
@@ -57,19 +98,27 @@ class Arap:
     def edges(self) -> Edges:
         starts, others, weights = self.weights.indptr, self.weights.indices, self.weights.data
         spans = weights[:, None] * (np.repeat(self.points, np.diff(starts), axis=0) - self.points[others])
-        return Edges(starts.astype(np.uint32), others.astype(np.uint32), weights, for_kernel(spans))
+        return Edges(starts.astype(np.uint32), others.astype(np.uint32), weights, padded(spans))
+
+    def pose(self, moved: Floats, *, rings: int = 0) -> Pose:
+        """The (n, 3) points, and how each one's surroundings have turned. More rings stiffen bending."""
+        pose = Pose.of(moved)
+        fit_rotations(self.edges, pose.frames, rings, np.empty((2, len(moved), 4, 4), np.float32))
+        return pose
 
     def rotations(self, moved: Floats, *, rings: int = 0) -> Floats:
-        """(n, 3, 3) how each point's surroundings have turned. Each further ring stiffens bending."""
-        return fit_rotations(self.edges, for_kernel(moved), rings, np.empty((len(moved), 3, 3)))
+        """(n, 3, 3) those of `pose`, for points that may be too far from the origin for single precision."""
+        return self.pose(moved - moved[0], rings=rings).rotations
 
     def forces(self, rotations: Floats) -> Floats:
         """(n, 3) the Laplacian of the shape whose edges are the rest edges under the (n, 3, 3) rotations."""
-        return rotated_edges(self.edges, for_kernel(rotations))
+        out = np.empty((len(rotations), 3))
+        rotate_edges(self.edges, Pose.of(self.points, rotations).frames, 1.0, out)
+        return out
 
-    def strain(self, moved: Floats, rotations: Floats) -> Floats:
-        """(n,) each point's share of the energy: its weighted, squared departure from the rotated edges."""
-        return _departures(self.edges, *map(for_kernel, (self.points, moved, rotations)))
+    def strain(self, pose: Pose, scale: float = 1.0) -> Floats:
+        """(n,) each point's weighted, squared departure from the rotated edges, in a pose of that size."""
+        return _departures(self.edges, pose.frames, scale)
 
     def system(self, data_weight: float | Floats) -> Factors:
         """The factors for one data weight, or (n,) of them. Those for a single number are kept.
@@ -119,57 +168,48 @@ def factorize_system(edges: Edges, pattern: Pattern, holds: Floats) -> Factors:
 
 
 @kernel
-def fit_rotations(edges: Edges, moved: Floats, rings: int, rotations: Floats) -> Floats:
-    """`Arap.rotations`, for use in kernels. They are written to `rotations`."""
+def fit_rotations(edges: Edges, frames: Floats, rings: int, scratch: Floats) -> None:
+    """Set a `Pose`'s rotations to suit its positions. `scratch` holds two arrays as large as the frames."""
     starts, others, _, spans = edges
-    out, inner = (np.empty_like(rotations), rotations) if rings % 2 else (rotations, np.empty_like(rotations))
-    for i in range(len(moved)):
-        x = y = z = filled(0.0, 3)
+    count, half = len(frames), scratch.shape[1]
+    for i in range(count):
+        here, covariance = load(frames, 16 * i + 12, 4), filled(np.float32(0), 16)
         for edge in range(starts[i], starts[i + 1]):
-            j, span = others[edge], load(spans, 3 * edge, 3)
-            x += (moved[i, 0] - moved[j, 0]) * span
-            y += (moved[i, 1] - moved[j, 1]) * span
-            z += (moved[i, 2] - moved[j, 2]) * span
-        store(out, 9 * i, x)
-        store(out, 9 * i + 3, y)
-        store(out, 9 * i + 6, z)
-    for _ in range(rings):
-        inner, out = out, inner
-        for i in range(len(moved)):
-            most, last = load(inner, 9 * i, 8), inner[i, 2, 2]  # eight entries fill a register
+            moved = tiled(here) - tiled(load(frames, 16 * others[edge] + 12, 4))
+            covariance += repeated(load(spans, 4 * edge, 4)) * moved
+        store(scratch, 16 * i, covariance)
+    for ring in range(rings):
+        inner, outer = ring % 2 * half, (ring + 1) % 2 * half
+        for i in range(count):
+            covariance = load(scratch, 16 * (inner + i), 16)
             for edge in range(starts[i], starts[i + 1]):
-                most += load(inner, 9 * others[edge], 8)
-                last += inner[others[edge], 2, 2]
-            store(out, 9 * i, most)
-            out[i, 2, 2] = last
-    return orthonormalize(out)
+                covariance += load(scratch, 16 * (inner + others[edge]), 16)
+            store(scratch, 16 * (outer + i), covariance)
+    orthonormalize(scratch[rings % 2], frames, np.int64(FEW_SQUARINGS))
 
 
 @kernel
-def rotated_edges(edges: Edges, rotations: Floats) -> Floats:
-    """`Arap.forces`, for use in kernels."""
+def rotate_edges(edges: Edges, frames: Floats, scale: float, forces: Floats) -> None:
+    """`Arap.forces` at some scale, for kernels."""
     starts, others, _, spans = edges
-    out = np.empty((len(rotations), 3))
-    for i in range(len(rotations)):
-        x = y = z = filled(0.0, 3)
+    for i in range(len(frames)):
+        here, sums = load(frames, 16 * i, 16), filled(np.float32(0), 16)
         for edge in range(starts[i], starts[i + 1]):
-            here, there, span = 9 * i, 9 * others[edge], load(spans, 3 * edge, 3)
-            x += (load(rotations, here, 3) + load(rotations, there, 3)) * span
-            y += (load(rotations, here + 3, 3) + load(rotations, there + 3, 3)) * span
-            z += (load(rotations, here + 6, 3) + load(rotations, there + 6, 3)) * span
-        out[i, 0], out[i, 1], out[i, 2] = total(x) / 2, total(y) / 2, total(z) / 2
-    return out
+            sums += repeated(load(spans, 4 * edge, 4)) * (here + load(frames, 16 * others[edge], 16))
+        force = row_sum(sums) * (scale / 2)
+        forces[i, 0], forces[i, 1], forces[i, 2] = force[0], force[1], force[2]
 
 
 @kernel
-def _departures(edges: Edges, rest: Floats, moved: Floats, rotations: Floats) -> Floats:
-    starts, others, weights, _ = edges
-    out = np.zeros(len(rest))
-    for i in range(len(rest)):
+def _departures(edges: Edges, frames: Floats, scale: float) -> Floats:
+    starts, others, weights, spans = edges
+    out = np.empty(len(frames))
+    for i in range(len(frames)):
+        energy = 0.0
         for edge in range(starts[i], starts[i + 1]):
-            j = others[edge]
-            x, y, z = rest[i, 0] - rest[j, 0], rest[i, 1] - rest[j, 1], rest[i, 2] - rest[j, 2]
-            for row in range(3):
-                rotated = rotations[i, row, 0] * x + rotations[i, row, 1] * y + rotations[i, row, 2] * z
-                out[i] += 0.5 * weights[edge] * (moved[i, row] - moved[j, row] - rotated) ** 2
+            moved = load(frames, 16 * i + 12, 4) - load(frames, 16 * others[edge] + 12, 4)
+            rotated = row_sum(repeated(load(spans, 4 * edge, 4)) * load(frames, 16 * i, 16))
+            miss = moved * (weights[edge] / scale) - rotated
+            energy += total(miss * miss) / weights[edge]
+        out[i] = energy / 2
     return out

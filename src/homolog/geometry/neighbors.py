@@ -82,25 +82,30 @@ def closest_both_ways(
 
 
 @inner_kernel
-def descend(queries: Floats, i: int, points: Floats, starts: Indices, neighbors: Indices, j: int) -> int:
-    """The point that query i reaches from point j, along a graph's edges, for as long as it comes closer.
+def descend(
+    queries: Floats, points: Floats, starts: Indices, neighbors: Indices, found: Indices, active: Floats
+) -> None:
+    """Move each query's `found` point along a graph's edges for as long as it comes closer.
 
     This follows partners that change a little at a time, in time that does not depend on the point count.
-    Rows are in single precision, and a multiple of `KEY_LANES` wide.
+    Rows are in single precision, and a multiple of `KEY_LANES` wide. Queries with no `active` weight wait.
     """
     width = points.shape[1]
 
-    def gap(j: int) -> float:
-        squares = filled(np.float32(0), KEY_LANES)
-        for first in range(0, width, KEY_LANES):
-            apart = load(points, j * width + first, squares) - load(queries, i * width + first, squares)
-            squares += apart * apart
+    def gap(i: int, j: int) -> float:
+        apart = load(points, j * width, KEY_LANES) - load(queries, i * width, KEY_LANES)
+        squares, first = apart * apart, KEY_LANES
+        while first < width:
+            apart = load(points, j * width + first, apart) - load(queries, i * width + first, apart)
+            squares, first = squares + apart * apart, first + KEY_LANES
         return total(squares)
 
-    here, best = -1, gap(j)
-    while here != j:
-        here = j
-        for edge in range(starts[here], starts[here + 1]):
-            distance = gap(neighbors[edge])
-            j, best = (int(neighbors[edge]), distance) if distance < best else (j, best)
-    return j
+    for i in range(len(queries)):
+        j = np.uint32(found[i])
+        here, best = -1 if active[i] > 0 else np.int64(j), gap(i, j)
+        while here != j:
+            here = j
+            for edge in range(starts[j], starts[j + 1]):
+                distance = gap(i, neighbors[edge])
+                j, best = (neighbors[edge], distance) if distance < best else (j, best)
+        found[i] = j

@@ -8,39 +8,35 @@ from homolog.lanes import load, root, store, where_less
 
 BATCH = 16
 # Each squaring halves the second singular value, as a share of the first, at which the answer is still exact.
-SQUARINGS, FEW_SQUARINGS = 24, 9
+SQUARINGS = 24
 
 
 def nearest_rotations(matrices: Floats) -> Floats:
     """The proper rotation closest to each (n, 3, 3) matrix; for Σ moved ⊗ rest, the best-fitting one."""
-    return _orthonormalize(np.array(matrices.reshape(-1, 3, 3), np.float64, order="C"), SQUARINGS)
-
-
-@inner_kernel
-def orthonormalize(matrices: Floats) -> Floats:
-    """`nearest_rotations` in place, for kernels. It is faster, but loses the roll of a very slender patch."""
-    return _orthonormalize(matrices, np.int64(FEW_SQUARINGS))
+    rotations = np.array(matrices.reshape(-1, 3, 3), np.float64, order="C")
+    orthonormalize(rotations, rotations, SQUARINGS)
+    return rotations
 
 
 @kernel
-def _orthonormalize(matrices: Floats, squarings: int) -> Floats:
-    flat, batch = matrices.reshape(-1, 9), np.empty((9, BATCH))
-    batch[:] = 0.0
-    for first in range(0, len(flat), BATCH):
-        count = min(BATCH, len(flat) - first)
-        for i in range(count):
-            for entry in range(9):
-                batch[entry, i] = flat[first + i, entry]
+def orthonormalize(matrices: Floats, rotations: Floats, squarings: int) -> None:
+    """`nearest_rotations` for kernels, from and to the first three rows and columns of each matrix."""
+    batch = np.empty((3, 3, BATCH))
+    for first in range(0, len(rotations), BATCH):
+        for i in range(BATCH):
+            for row in range(3):
+                for column in range(3):
+                    batch[row, column, i] = matrices[min(first + i, len(rotations) - 1), row, column]
         _rotate_batch(batch, squarings)
-        for i in range(count):
-            for entry in range(9):
-                flat[first + i, entry] = batch[entry, i]
-    return matrices
+        for i in range(min(BATCH, len(rotations) - first)):
+            for row in range(3):
+                for column in range(3):
+                    rotations[first + i, row, column] = batch[row, column, i]
 
 
 @inner_kernel
 def _rotate_batch(m: Floats, squarings: int) -> None:
-    """Horn's method on (9, BATCH) entries, in place.
+    """Horn's method on (3, 3, BATCH) entries, in place.
 
     The quaternion is the top eigenvector of a symmetric 4 × 4 matrix, and is found by repeated squaring.
     """

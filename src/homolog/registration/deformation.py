@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.arrays import Floats
-from homolog.geometry.neighbors import nearest
+from homolog.geometry.arap import Pose
+from homolog.geometry.neighbors import KEY_LANES, nearest
 from homolog.geometry.solver import NO_FACTORS
-from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.fit import Fit, Partners
 from homolog.registration.hierarchy import COARSE_NODES, MEDIUM_NODES, Hierarchy, Level
 from homolog.registration.loop import FIXED, FOLLOW, SEEK, Steps, run_steps
-from homolog.registration.partners import Side, donors
+from homolog.registration.partners import Side, untorn
 
 COLOR_WEIGHT = 0.12  # the distance that counts as much as one standard deviation of colour
 SCALES = (0.15, 1.25)  # the smaller shape has from 2% of the other's area to somewhat over all of it
-_NO_POSE = Pose(np.empty((0, 3)), np.empty((0, 3, 3)))
+_NO_POSE = Pose.of(np.empty((0, 3)))
 
 
 @dataclass(frozen=True)
@@ -70,39 +71,30 @@ def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None
     """Alternate choosing partners with deforming towards them. `guides` stand in for their colours."""
     is_partial = fit.pair.is_partial
     scales = SCALES if is_partial and fit.pair.scale is None else (fit.scale, fit.scale)
-    rest = (
-        stage.steps,
-        stage.rings,
-        stage.normal_weight,
-        stage.momentum,
-        stage.partners,
-        stage.reach,
-        stage.trip * (fit.pair.target.is_cut and stage.partners == FOLLOW),
+    trip = stage.trip if is_partial and fit.pair.target.is_cut and stage.partners == FOLLOW else np.inf
+    rest = stage.steps, stage.rings, stage.normal_weight, stage.momentum, stage.partners, stage.reach, trip
+    ours, theirs = guides or _color_guides(fit)
+    first = 12 if fit.returned else 6
+    source = _side(fit.source, fit.laid, fit.forward, first, stage.feature_weight * fit.source.features, ours)
+    target = _side(
+        fit.target,
+        fit.returned or _NO_POSE,
+        fit.backward,
+        first,
+        stage.feature_weight * fit.target.features,
+        theirs,
     )
+    scale, dimensions = fit.scale, first + fit.source.features.shape[1] + ours.shape[1]
     for weight in map(float, stage.data_weights):
-        ours, theirs = guides or _color_guides(fit)
-        source = _side(fit.source, fit.laid, fit.forward, stage.feature_weight * fit.source.features, ours)
-        target = _side(
-            fit.target,
-            fit.returned or _NO_POSE,
-            fit.backward,
-            stage.feature_weight * fit.target.features,
-            theirs,
-        )
         systems = (
-            NO_FACTORS if is_partial else fit.source.pinned_system(weight),
+            fit.source.pinned_system(weight),
             fit.target.pinned_system(weight) if fit.returned else NO_FACTORS,
         )
-        steps = Steps(weight, *rest, is_partial, *map(float, scales))
-        fit = replace(
-            fit,
-            scale=run_steps(source, target, systems, fit.source.pattern, steps, fit.scale),
-            forward=Partners(source.partners, source.overlap),
-            backward=Partners(target.partners, target.overlap),
-            laid=Pose(source.points, source.rotations),
-            returned=fit.returned and Pose(target.points, target.rotations),
-        )
-    return fit
+        steps = Steps(weight, dimensions, *rest, is_partial, *map(float, scales))
+        scale = run_steps(source, target, systems, fit.source.pattern, steps, scale)
+    forward, backward = (Partners(side.partners, side.overlap) for side in (source, target))
+    poses = Pose(source.frames), fit.returned and Pose(target.frames)
+    return Fit(fit.pair, fit.source, fit.target, forward, backward, *poses, scale)
 
 
 def pair_up(fit: Fit) -> Fit:
@@ -120,16 +112,12 @@ def pair_up(fit: Fit) -> Fit:
     return replace(fit, forward=weighed.forward, backward=weighed.backward)
 
 
-def _side(level: Level, pose: Pose, partners: Partners, *traits: Floats) -> Side:
-    """Copies for the loop to change."""
-    return Side(
-        level.nodes,
-        np.concatenate(traits, axis=1, dtype=np.float32).copy("C"),
-        pose.points.copy(),
-        pose.rotations.copy(),
-        partners.nodes.copy(),
-        partners.overlap.copy(),
-    )
+def _side(level: Level, pose: Pose, partners: Partners, first: int, features: Floats, guides: Floats) -> Side:
+    """Copies for the loop to change. It will fill the keys' `first` columns."""
+    middle, last = first + features.shape[1], first + features.shape[1] + guides.shape[1]
+    keys = np.zeros((len(level), -(-last // KEY_LANES) * KEY_LANES), np.float32)
+    keys[:, first:middle], keys[:, middle:last] = features, guides
+    return Side(level.nodes, keys, pose.frames.copy(), partners.nodes.copy(), partners.overlap.copy())
 
 
 def _without_tears(fit: Fit) -> Fit:
@@ -140,16 +128,12 @@ def _without_tears(fit: Fit) -> Fit:
     """
 
     def mend(partners: Partners, here: Level, there: Level, shape: Hierarchy) -> Partners:
-        images = shape.coarse.owner[there.vertices[partners.nodes]]
-        inside = partners.inside | (not fit.pair.is_partial)
-        donor = donors(here.weights.indptr, here.weights.indices, inside, images, shape.distances)
-        return Partners(partners.nodes[donor], partners.overlap)
+        inside, rows = partners.inside | (not fit.pair.is_partial), shape.coarse.owner[there.vertices]
+        return Partners(untorn(here.edges, partners.nodes, inside, rows, shape.distances), partners.overlap)
 
-    return replace(
-        fit,
-        forward=mend(fit.forward, fit.source, fit.target, fit.pair.target),
-        backward=mend(fit.backward, fit.target, fit.source, fit.pair.source),
-    )
+    forward = mend(fit.forward, fit.source, fit.target, fit.pair.target)
+    backward = mend(fit.backward, fit.target, fit.source, fit.pair.source)
+    return Fit(fit.pair, fit.source, fit.target, forward, backward, fit.laid, fit.returned, fit.scale)
 
 
 def _color_guides(fit: Fit) -> tuple[Floats, Floats]:

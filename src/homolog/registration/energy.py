@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from homolog.arrays import Floats, Mask
-from homolog.geometry.mesh import dots
+from homolog.arrays import Floats, Indices, Mask
+from homolog.compute import kernel
+from homolog.lanes import load, repeated, row_sum, total
 from homolog.registration.fit import Fit, Partners
 from homolog.registration.hierarchy import Level
 from homolog.registration.loop import PLANE_SHARE
-from homolog.registration.pair import CURVATURE_WEIGHTS
-from homolog.registration.partners import like_exposure
+from homolog.registration.partners import Nodes, like_exposure
 
 # Strain, distance to the surface, and disagreement of normals and of features. The floors are about what
 # two meshings of one shape leave, so that noise cannot decide between two near-perfect fits.
@@ -40,11 +40,13 @@ def cost(fit: Fit) -> float:
 
 def correlations(fit: Fit) -> Floats:
     """(2,) of fine and of broad curvature, between each node and its partner, over the overlap."""
-    ours, theirs = fit.source.features[:, :2], fit.target.features[fit.forward.nodes, :2]
-    ours, theirs = ours - fit.shares @ ours, theirs - fit.shares @ theirs
-    spreads = (fit.shares @ ours**2 + FAINT) * (fit.shares @ theirs**2 + FAINT)
-    area = fit.scale**2 * overlaps(fit)[0]
-    return fit.shares @ (ours * theirs) / np.sqrt(spreads) * area / (area + CHANCE_AREA)
+    both = np.concatenate(
+        [fit.source.features.T[:2], fit.target.features.T[:2].take(fit.forward.nodes, axis=1)]
+    )
+    both -= (both @ fit.shares)[:, None]
+    covariance, area = (both * fit.shares) @ both.T, fit.scale**2 * overlaps(fit)[0]
+    spreads = covariance.diagonal() + FAINT
+    return covariance.diagonal(2) / np.sqrt(spreads[:2] * spreads[2:]) * (area / (area + CHANCE_AREA))
 
 
 def energy(fit: Fit, *, within: Mask | None = None) -> float:
@@ -78,16 +80,6 @@ def tears(fit: Fit) -> tuple[float, float]:
     ) / fit.scale
 
 
-def local_terms(fit: Fit) -> Floats:
-    """(n, 4) the four kinds of disagreement at each source node."""
-    source, target, partner = fit.source, fit.target, fit.forward.nodes
-    strain = source.strain(fit.laid.points / fit.scale, fit.laid.rotations) / source.mass
-    facing = target.normals[partner]
-    normals, features = fit.laid.rotate(source.normals) - facing, source.features - target.features[partner]
-    gaps = _gaps(target.points[partner] - fit.laid.points, facing) / fit.scale**2
-    return np.column_stack([strain, gaps, dots(normals, normals), dots(features, features)])
-
-
 def terms(fit: Fit, within: Mask | None = None) -> Floats:
     """(4,) their means over the overlap: on both shapes, or on the source alone if only that has been laid.
 
@@ -101,9 +93,9 @@ def terms(fit: Fit, within: Mask | None = None) -> Floats:
     return (_means(fit, ours, theirs) + _means(fit.reverse(), theirs, ours)) / 2
 
 
-def salience(level: Level) -> Floats:
-    """(n,) one on broad parts, and more on thin and pointed ones."""
-    return (1 + np.maximum(level.features[:, 1] / CURVATURE_WEIGHTS[1], 0) ** 2) ** 2
+def strain_of(fit: Fit) -> Floats:
+    """(n,) at each source node, for a unit of area."""
+    return fit.source.strain(fit.laid, fit.scale) / fit.source.mass
 
 
 def _means(fit: Fit, ours: Floats, theirs: Floats) -> Floats:
@@ -112,20 +104,41 @@ def _means(fit: Fit, ours: Floats, theirs: Floats) -> Floats:
     Normals, and strain again, count for more on thin and pointed parts: a face, hand or foot tells front
     from back, and a tail from a leg.
     """
-    mass, (strain, gaps, normals, features) = ours / ours.sum(), local_terms(fit).T
-    weights = mass * salience(fit.source)
-    back = _gaps(fit.target.points - fit.laid.points[fit.backward.nodes], fit.target.normals)
-    gap = (ours @ gaps + theirs @ back) / (ours.sum() + theirs.sum())
-    broad_strain, mean_features = (mass @ np.sqrt(strain)) ** 2, (mass @ np.sqrt(features)) ** 2
-    tip_strain, mean_normals = weights @ strain / weights.sum(), weights @ normals / weights.sum()
-    return np.array([broad_strain**0.6 * tip_strain**0.4, gap, mean_normals, mean_features])
+    source, target, strain = fit.source, fit.target, strain_of(fit)
+    gaps, normals, back = _mismatches(
+        source.nodes, target.nodes, fit.laid.frames, fit.forward.nodes, fit.backward.nodes
+    )
+    apart = np.square(source.features - target.features.take(fit.forward.nodes, axis=0))
+    area, weights = ours.sum(), ours * source.salience
+    broad_strain, features = (ours @ np.sqrt([strain, apart @ np.ones(apart.shape[1])]).T / area) ** 2
+    gap, weight = (ours @ gaps / fit.scale**2 + theirs @ back) / (area + theirs.sum()), weights.sum()
+    tip_strain = weights @ strain / weight
+    return np.array([broad_strain**0.6 * tip_strain**0.4, gap, weights @ normals / weight, features])
 
 
-def _gaps(ways: Floats, normals: Floats) -> Floats:
-    """The squared length of each (n, 3) way to a partner, as the loop feels it."""
-    return (1 - PLANE_SHARE * dots(normals, normals)) * dots(ways, ways) + PLANE_SHARE * dots(
-        ways, normals
-    ) ** 2
+@kernel
+def _mismatches(
+    source: Nodes, target: Nodes, frames: Floats, forward: Indices, backward: Indices
+) -> tuple[Floats, Floats, Floats]:
+    """Squared: the source's (n,) gaps as the loop feels them, its normals' (n,) errors, and the (m,) gaps back."""
+    gaps, normals, back = np.empty(len(forward)), np.empty(len(forward)), np.empty(len(backward))
+
+    def gap(i: int, j: int) -> float:
+        way, normal = (
+            load(target.points, 4 * j, 4) - load(frames, 16 * i + 12, 4),
+            load(target.normals, 4 * j, 4),
+        )
+        return (1 - PLANE_SHARE * total(normal * normal)) * total(way * way) + PLANE_SHARE * total(
+            way * normal
+        ) ** 2
+
+    for i in range(len(forward)):
+        turned = row_sum(repeated(load(source.normals, 4 * i, 4)) * load(frames, 16 * i, 16))
+        apart = turned - load(target.normals, 4 * forward[i], 4)
+        gaps[i], normals[i] = gap(i, forward[i]), total(apart * apart)
+    for j in range(len(backward)):
+        back[j] = gap(backward[j], j)
+    return gaps, normals, back
 
 
 def disagreement(one: Fit, other: Fit) -> Floats:

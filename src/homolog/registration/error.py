@@ -8,7 +8,7 @@ from homolog.arrays import Floats
 from homolog.geometry.mesh import lengths
 from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
-from homolog.registration.energy import disagreement, local_terms
+from homolog.registration.energy import disagreement, strain_of
 from homolog.registration.fit import Fit
 from homolog.registration.register import TIE, Ranking
 from homolog.registration.rigid import NEARLY_RIGID, rigid_residual
@@ -44,7 +44,7 @@ def expected_error(fit: Fit, forward: Spots, ranking: Ranking) -> Floats:
         lengths(places - laid)
         for places in (forward.sample(fit.target.points), earlier.on(source, fit.target).laid.points)
     )
-    faults = (0.025 * np.sqrt(local_terms(fit)[:, 0]) * fit.scale + 5 * gap + 0.25 * moved) * fit.has_partner
+    faults = (0.025 * np.sqrt(strain_of(fit)) * fit.scale + 5 * gap + 0.25 * moved) * fit.has_partner
     dissent = np.max(
         [disagreement(fit, other.fit) for other in ranking.ties]
         or np.zeros((1, len(fit.pair.source.coarse))),

@@ -7,25 +7,14 @@ import numpy as np
 from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import lazy
 from homolog.geometry.alignment import Similarity
-from homolog.geometry.mesh import dots
+from homolog.geometry.arap import Pose
 from homolog.registration.hierarchy import Level
 from homolog.registration.pair import Pair
 from homolog.registration.partners import INSIDE, like_exposure
 
 
-@dataclass(frozen=True, eq=False)
-class Pose:
-    """A level's nodes in the other shape's frame: (n, 3) positions and (n, 3, 3) local rotations."""
-
-    points: Floats
-    rotations: Floats
-
-    @staticmethod
-    def rigid(level: Level, move: Similarity) -> "Pose":
-        return Pose(move(level.points), np.tile(move.rotation, (len(level), 1, 1)))
-
-    def rotate(self, vectors: Floats) -> Floats:
-        return dots(self.rotations, vectors[:, None])
+def rigid_pose(level: Level, move: Similarity) -> Pose:
+    return Pose.of(move(level.points), move.rotation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +28,7 @@ class Partners:
     def of(nodes: Indices) -> "Partners":
         return Partners(nodes, np.ones(len(nodes)))
 
-    @property
+    @lazy
     def inside(self) -> Mask:
         return self.overlap > INSIDE
 
@@ -122,19 +111,22 @@ class Fit:
     def two_way(self) -> "Fit":
         """The fit with the target also laid on the source, by undoing its partners' motion."""
         partner = self.backward.nodes
-        undone = Pose(self.source.points[partner], np.ascontiguousarray(self.laid.rotations[partner].mT))
-        offsets = undone.rotate(self.target.points - self.laid.points[partner]) / self.scale
-        return replace(self, returned=Pose(undone.points + offsets, undone.rotations))
+        near = Pose(self.laid.frames[partner])
+        offsets = np.einsum("ijk,ij->ik", near.rotations, self.target.points - near.points) / self.scale
+        return replace(self, returned=Pose.of(self.source.points[partner] + offsets, near.rotations.mT))
 
     def on(self, source: Level, target: Level) -> "Fit":
         """The same fit, carried to other levels of the same two shapes."""
         if source.owner is self.source.owner and target.owner is self.target.owner:
-            return replace(self, source=source, target=target)
+            return Fit(
+                self.pair, source, target, self.forward, self.backward, self.laid, self.returned, self.scale
+            )
 
         def pose(old_pose: Pose, old: Level, new: Level) -> Pose:
             node = old.owner[new.vertices]
-            near = Pose(old_pose.points[node], old_pose.rotations[node])
-            return Pose(near.points + self.scale * near.rotate(new.points - old.points[node]), near.rotations)
+            frames = old_pose.frames[node]
+            frames[:, 3, :3] += self.scale * Pose(frames).rotate(new.points - old.points[node])
+            return Pose(frames)
 
         def partners(old: Partners, here: tuple[Level, Level], there: tuple[Level, Level]) -> Partners:
             node = here[0].owner[here[1].vertices]

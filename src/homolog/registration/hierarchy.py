@@ -8,7 +8,7 @@ from scipy import sparse
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import for_kernel, lazy
-from homolog.geometry.arap import Arap
+from homolog.geometry.arap import Arap, padded
 from homolog.geometry.geodesics import distance_table, nearest_origin
 from homolog.geometry.mesh import Mesh, dots, edge_graph, summed
 from homolog.geometry.proxy import opening_areas
@@ -22,6 +22,7 @@ COARSE_NODES = 500
 MEDIUM_NODES = 2000
 LEAST_OPENING = 5e-4  # the area of the smallest hole that counts as an edge of the shape
 RUNG = 10 ** (1 / 8)  # between the widths at which curvature is measured
+CURVATURE_WEIGHTS = (0.02, 0.03)  # the distance that counts as much as one standard deviation
 MIRROR = np.array([-1.0, 1.0, 1.0])
 
 
@@ -55,10 +56,14 @@ class Level(Arap):
 
     @lazy
     def nodes(self) -> Nodes:
-        arrays = map(
-            for_kernel, (self.points, self.normals, self.mass, self.exposure, self.pin_points, self.pin_holds)
-        )
-        return Nodes(self.edges, self.rim, for_kernel(self.pins, np.int64), *arrays)
+        vectors = map(padded, (self.points, self.normals, self.pin_points))
+        numbers = map(for_kernel, (self.mass, self.exposure, self.pin_holds))
+        return Nodes(self.edges, self.rim, for_kernel(self.pins, np.int64), *vectors, *numbers)
+
+    @lazy
+    def salience(self) -> Floats:
+        """(n,) one on broad parts, and more on thin and pointed ones."""
+        return (1 + np.maximum(self.features[:, 1] / CURVATURE_WEIGHTS[1], 0) ** 2) ** 2
 
     @lazy
     def pin_holds(self) -> Floats:

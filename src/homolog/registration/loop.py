@@ -6,15 +6,14 @@ import numpy as np
 
 from homolog.arrays import Floats
 from homolog.compute import inner_kernel, kernel
-from homolog.geometry.arap import factorize_system, fit_rotations, rotated_edges
+from homolog.geometry.arap import factorize_system, fit_rotations, rotate_edges
 from homolog.geometry.ldl import Pattern
 from homolog.geometry.neighbors import closest_both_ways
 from homolog.geometry.solver import Factors, substitute
-from homolog.lanes import load, store, total
+from homolog.lanes import filled, load, repeated, row_sum, store, total
 from homolog.registration.partners import (
     PIN_STIFFNESS,
     Side,
-    empty_keys,
     estimate_overlap,
     follow,
     like_exposure,
@@ -27,9 +26,10 @@ FIXED, FOLLOW, SEEK = range(3)
 
 
 class Steps(NamedTuple):
-    """A `Stage`, for one of its data weights, with what the `Pair` allows."""
+    """A `Stage`, for one of its data weights, with what the `Pair` allows and the keys' columns in use."""
 
     data_weight: float
+    dimensions: int
     repeats: int
     rings: int
     normal_weight: float
@@ -48,59 +48,46 @@ def run_steps(
 ) -> float:
     """Alternate choosing partners with deforming towards them, and return the source's scale.
 
-    `systems` are both sides' factors when every node has a partner. A partial fit makes its own.
+    `systems` are both sides' factors when every node has a partner. A partial fit goes on to make its own.
     """
-    two_way, (system, back_system) = len(target.points) > 0, systems
-    dimensions = (12 if two_way else 6) + source.traits.shape[1]
-    ours, theirs = empty_keys(source, dimensions), empty_keys(target, dimensions)
-    before = source.points.copy(), target.points.copy()
-    holds, back_holds = np.ones(len(ours)), np.ones(len(theirs))
+    two_way, (system, back_system) = len(target.frames) > 0, systems
+    most = max(len(source.frames), len(target.frames))
+    scratch, before = np.empty((2, most, 4, 4), np.float32), np.empty((2, most, 4), np.float32)
+    holds = np.empty((2, most))
+    holds[:] = 1.0
     for step in range(steps.repeats):
-        if step:
-            _coast(source, before[0], steps.momentum, steps.rings)
-            _coast(target, before[1], steps.momentum, steps.rings)
         if steps.partners != FIXED:
-            place_keys(ours, theirs, source, target, steps.normal_weight * scale, np.int64(0))
+            place_keys(source, target, steps.normal_weight * scale, np.int64(0))
             if two_way:
-                place_keys(theirs, ours, target, source, steps.normal_weight, np.int64(6))
+                place_keys(target, source, steps.normal_weight, np.int64(6))
             if steps.partners == SEEK and step % 3 == 0:
-                closest_both_ways(ours, theirs, dimensions, source.partners, target.partners)
-                source.overlap.fill(1.0)
-                target.overlap.fill(1.0)
+                closest_both_ways(
+                    source.keys, target.keys, steps.dimensions, source.partners, target.partners
+                )
+                source.overlap[:] = target.overlap[:] = 1.0
             else:
-                follow(ours, theirs, source, target, steps.is_partial)
-                follow(theirs, ours, target, source, steps.is_partial)
+                follow(source, target, steps.is_partial)
+                follow(target, source, steps.is_partial)
         estimate_overlap(source, target, scale, steps.reach, steps.trip, steps.is_partial)
-        if steps.is_partial and step % 3 == 0 and _update_holds(holds, source.overlap) + (step == 0):
+        if steps.is_partial and step % 3 == 0 and _update_holds(holds[0], source.overlap):
             system = factorize_system(
-                source.nodes.edges, pattern, _diagonal(source, holds, steps.data_weight)
+                source.nodes.edges, pattern, _diagonal(source, holds[0], steps.data_weight)
             )
-        _deform(source, target, system, holds, steps, scale)
+        _deform(source, target, system, holds[0], steps, scale, before[0], step)
         if two_way:
-            _deform(target, source, back_system, back_holds, steps, scale)
+            _deform(target, source, back_system, holds[1], steps, scale, before[1], step)
+            fit_rotations(target.nodes.edges, target.frames, steps.rings, scratch)
+        fit_rotations(source.nodes.edges, source.frames, steps.rings, scratch)
         if steps.partners != FIXED and steps.least_scale < steps.most_scale:
-            scale = min(max(_measure_scale(source), steps.least_scale), steps.most_scale)
-    _coast(source, before[0], 0.0, steps.rings)
-    _coast(target, before[1], 0.0, steps.rings)
+            scale = min(max(_measure_scale(source, before[0]), steps.least_scale), steps.most_scale)
     return scale
-
-
-@inner_kernel
-def _coast(side: Side, before: Floats, momentum: float, rings: int) -> None:
-    """Carry the pose on in the direction of its last step, with rotations to suit."""
-    points = side.points
-    for i in range(len(points)):
-        now = load(points, 3 * i, 3)
-        store(points, 3 * i, now + momentum * (now - load(before, 3 * i, 3)))
-        store(before, 3 * i, now)
-    fit_rotations(side.nodes.edges, points, rings, side.rotations)
 
 
 @inner_kernel
 def _update_holds(holds: Floats, overlap: Floats) -> int:
     """Let go of the nodes with no partner, so that they follow the rest. It returns how many have changed."""
     changed = 0
-    for i in range(len(holds)):
+    for i in range(len(overlap)):
         hold = 1.0 if overlap[i] > 0.02 else LEAST_HOLD
         changed, holds[i] = changed + (hold != holds[i]), hold
     return changed
@@ -108,73 +95,93 @@ def _update_holds(holds: Floats, overlap: Floats) -> int:
 
 @inner_kernel
 def _diagonal(side: Side, holds: Floats, data_weight: float) -> Floats:
-    out = np.empty(len(holds))
-    for i in range(len(holds)):
+    out = np.empty(len(side.frames))
+    for i in range(len(out)):
         out[i] = data_weight * side.nodes.mass[i] * holds[i] + side.nodes.pin_holds[i]
     return out
 
 
 @inner_kernel
-def _deform(laid: Side, under: Side, system: Factors, holds: Floats, steps: Steps, scale: float) -> None:
-    """Move to the best positions for the present rotations and partners.
+def _deform(
+    laid: Side,
+    under: Side,
+    system: Factors,
+    holds: Floats,
+    steps: Steps,
+    scale: float,
+    best: Floats,
+    step: int,
+) -> None:
+    """Find the `best` positions for the present rotations and partners, and coast on past them.
 
     The pairs' weights are folded into the goals, which keeps the system's matrix, and its factors, the same.
     """
-    nodes, points, rotations, mass = laid.nodes, laid.points, laid.rotations, laid.nodes.mass
-    pulls, weights = _pulls(
-        laid, under, 0.0 if steps.partners == FIXED else PLANE_SHARE, scale, steps.is_partial
-    )
-    forces = rotated_edges(nodes.edges, rotations)
-    for i in range(len(points)):
-        share = 1 / max(weights[i], 2 * mass[i] * holds[i] * scale**2)
-        goal = load(points, 3 * i, 3) + share * load(pulls, 3 * i, 3)
-        store(points, 3 * i, scale * load(forces, 3 * i, 3) + steps.data_weight * mass[i] * holds[i] * goal)
+    nodes, frames, mass = laid.nodes, laid.frames, laid.nodes.mass
+    pulls = _pulls(laid, under, 0.0 if steps.partners == FIXED else PLANE_SHARE, scale, steps.is_partial)
+    points = np.empty((len(frames), 3))
+    rotate_edges(nodes.edges, frames, scale, points)
+    for i in range(len(frames)):
+        hold = mass[i] * holds[i]
+        goal = load(frames, 16 * i + 12, 4) + load(pulls, 8 * i, 4) / max(
+            pulls[i, 1, 0], 2 * hold * scale * scale
+        )
+        for axis in range(3):
+            points[i, axis] += steps.data_weight * hold * goal[axis]
     for mark in range(len(nodes.pins)):
         i = nodes.pins[mark]
-        offset = scale * (load(nodes.pin_points, 3 * mark, 3) - load(nodes.points, 3 * i, 3))
+        offset = scale * (load(nodes.pin_points, 4 * mark, 4) - load(nodes.points, 4 * i, 4))
+        goal = load(under.nodes.pin_points, 4 * mark, 4) - row_sum(
+            repeated(offset) * load(frames, 16 * i, 16)
+        )
         for axis in range(3):
-            rotated = total(load(rotations, 9 * i + 3 * axis, 3) * offset)
-            points[i, axis] += PIN_STIFFNESS * (under.nodes.pin_points[mark, axis] - rotated)
+            points[i, axis] += PIN_STIFFNESS * goal[axis]
     lane = np.int64(0)  # not a literal, for which numba would compile the solve once more
     substitute(system, points, (lane, lane, lane, lane))
+    momentum = steps.momentum * (step + 1 < steps.repeats)
+    for i in range(len(frames)):
+        for axis in range(3):
+            last = best[i, axis] if step else frames[i, 3, axis]
+            best[i, axis] = points[i, axis]
+            frames[i, 3, axis] = points[i, axis] + momentum * (points[i, axis] - last)
 
 
 @inner_kernel
-def _pulls(
-    laid: Side, under: Side, plane_share: float, scale: float, is_partial: bool
-) -> tuple[Floats, Floats]:
-    """For each laid node, the weighted sum of the ways to its partners, both ways, and their weight."""
-    n, points, here, there = len(laid.points), laid.points, laid.nodes, under.nodes
-    pulls, weights = np.zeros((n, 3)), np.zeros(n)
-    for pair in range(n + len(under.partners)):
-        if pair < n:
-            i, j, weight = pair, laid.partners[pair], laid.nodes.mass[pair] * laid.overlap[pair] * scale**2
-        else:
-            i, j, weight = under.partners[pair - n], pair - n, there.mass[pair - n] * under.overlap[pair - n]
-        if weight == 0:
-            continue
+def _pulls(laid: Side, under: Side, plane_share: float, scale: float, is_partial: bool) -> Floats:
+    """(n, 2, 4) for each laid node, the weighted sum of the ways to its partners, both ways, and of the weights."""
+    (here, _, frames, forward, our_overlap), (there, _, _, backward, their_overlap) = laid, under
+    pulls, heeds_rims = np.empty((len(frames), 2, 4), np.float32), is_partial and plane_share > 0
+
+    def pull(i: int, j: int, weight: float, on_rim: bool) -> None:
         if is_partial:
             weight *= like_exposure(here.exposure[i], there.exposure[j])
-        gap, normal = load(there.points, 3 * j, 3) - load(points, 3 * i, 3), load(there.normals, 3 * j, 3)
+        gap, normal = (
+            load(there.points, 4 * j, 4) - load(frames, 16 * i + 12, 4),
+            load(there.normals, 4 * j, 4),
+        )
         # A rim draws nothing along the surface, or what lies beyond it would be sucked in.
-        share = plane_share
-        if is_partial and plane_share > 0 and (there.rim[j] if pair < n else here.rim[i]):
-            share = 1.0
-        way = (1 - share * total(normal * normal)) * gap + share * total(gap * normal) * normal
-        weights[i] += weight
-        store(pulls, 3 * i, load(pulls, 3 * i, 3) + weight * way)
-    return pulls, weights
+        share = np.float32(1.0 if heeds_rims & on_rim else plane_share)
+        way = gap - share * (total(normal * normal) * gap - total(gap * normal) * normal)
+        store(pulls, 8 * i, load(pulls, 8 * i, 4) + weight * way)
+        pulls[i, 1, 0] += weight
+
+    for i in range(len(forward)):
+        store(pulls, 8 * i, filled(np.float32(0), 8))
+        pull(i, forward[i], here.mass[i] * our_overlap[i] * scale * scale, there.rim[forward[i]])
+    for j in range(len(backward)):
+        if their_overlap[j] > 0:
+            pull(backward[j], j, there.mass[j] * their_overlap[j], here.rim[backward[j]])
+    return pulls
 
 
 @inner_kernel
-def _measure_scale(side: Side) -> float:
-    """The size at which the edges in the overlap are, on the whole, as long as at rest."""
-    starts, others, weights, spans = side.nodes.edges
-    now = rest = 1e-30
-    for i in range(len(side.points)):
+def _measure_scale(side: Side, points: Floats) -> float:
+    """The size at which the edges in the overlap are, on the whole, as long at the `points` as at rest."""
+    (starts, others, weights, _), rest_points, overlap = side.nodes.edges, side.nodes.points, side.overlap
+    now = rest = filled(np.float32(1e-30), 4)
+    for i in range(len(overlap)):
         for edge in range(starts[i], starts[i + 1]):
-            span = load(side.points, 3 * i, 3) - load(side.points, 3 * others[edge], 3)
-            weighted = load(spans, 3 * edge, 3)
-            now += side.overlap[i] * weights[edge] * total(span * span)
-            rest += side.overlap[i] * total(weighted * weighted) / weights[edge]
-    return np.sqrt(now / rest)
+            span = load(points, 4 * i, 4) - load(points, 4 * others[edge], 4)
+            own = load(rest_points, 4 * i, 4) - load(rest_points, 4 * others[edge], 4)
+            weight = overlap[i] * weights[edge]
+            now, rest = now + weight * span * span, rest + weight * own * own
+    return np.sqrt((now[0] + now[1] + now[2]) / total(rest))

@@ -1,5 +1,6 @@
 """Two shapes made ready for each other, and one reading of how they relate."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,14 +12,13 @@ from homolog.errors import ShapeError
 from homolog.geometry.shape import Shape
 from homolog.geometry.surface import PROXY_VERTICES, Clean, Surface
 from homolog.io.shapes.textures import is_textured
-from homolog.registration.hierarchy import RUNG, Hierarchy, Level
+from homolog.registration.hierarchy import CURVATURE_WEIGHTS, RUNG, Hierarchy, Level
 from homolog.render.colors import vertex_colors
 
 LONGEST_EDGE = 0.05  # a coarser mesh is registered through a subdivided copy
 LIKE_INTERIOR = 0.1  # a shape with this share of the other's interior has such surface too
 SHARP, BROAD = -16, -12  # the rungs between which curvature is compared: widths of 0.01 and 0.03 of √area
 CURVATURE_UNIT = 20.0  # sharper than this is compressed, so that creases and noise do not outweigh the rest
-CURVATURE_WEIGHTS = (0.02, 0.03)  # the distance that counts as much as one standard deviation
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +71,14 @@ class Pair:
         """Levels whose nodes are about equally far apart, and alike in features, at the source's scale."""
         source = self.source
         if self.is_partial:
-            rungs = round(np.log(scale) / np.log(RUNG))
+            rungs = round(math.log(scale, RUNG))
             if rungs not in self._sized:
                 source.level(nodes)
                 self._sized[rungs] = source.with_features(_features(source, self.target, rungs))
             source = self._sized[rungs]
         if nodes is None:
             return source.fine, self.target.fine
-        wanted = int(nodes * 2.0 ** round(-2 * np.log2(scale)))
+        wanted = int(nodes * 2.0 ** round(-2 * math.log2(scale)))
         return source.level(nodes), self.target.level(wanted if wanted <= 2000 else None)
 
 

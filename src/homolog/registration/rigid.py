@@ -16,7 +16,7 @@ from homolog.geometry.mesh import dots, lengths, unit
 from homolog.geometry.neighbors import nearest_both_ways
 from homolog.geometry.spots import closest_spots
 from homolog.registration.deformation import pair_up
-from homolog.registration.fit import Fit, Pose
+from homolog.registration.fit import Fit, rigid_pose
 from homolog.registration.hierarchy import Level
 
 NORMAL_WEIGHT = 0.05  # the distance that counts as much as a unit difference between normals
@@ -64,7 +64,7 @@ def as_one_object(fit: Fit) -> Fit | None:
         moves = point_to_plane_step(moves, placed, *under, scaling=fit.pair.scale is None, damping=0.01)
     if not over.any() or gaps[over].mean() > SAME_OBJECT * moves.scale[0]:
         return None
-    return pair_up(replace(fit, laid=Pose.rigid(source, moves[0]), scale=float(moves.scale[0])))
+    return pair_up(replace(fit, laid=rigid_pose(source, moves[0]), scale=float(moves.scale[0])))
 
 
 def _icp_step(moves: Similarity, source: Level, count: int, target: Level) -> tuple[Similarity, Floats]:

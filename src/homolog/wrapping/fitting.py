@@ -20,7 +20,7 @@ from homolog.registration.deformation import (
     deform,
     relax,
 )
-from homolog.registration.fit import Fit, Pose
+from homolog.registration.fit import Fit
 from homolog.registration.pair import Pair
 from homolog.registration.register import Ranking
 from homolog.registration.rigid import best_similarity, rigid_residual
@@ -113,6 +113,4 @@ def _template_on_scan(ranking: Ranking, fit: Fit) -> Fit:
         np.where(forward.forward.inside, 3e3, 1e-3),
     )
     points = scale * level.deform(points / scale, weights, guess=rigid(level.points), steps=4)
-    return replace(
-        forward, pair=replace(forward.pair, scale=scale), laid=Pose(points, level.rotations(points, rings=1))
-    )
+    return replace(forward, pair=replace(forward.pair, scale=scale), laid=level.pose(points, rings=1))

@@ -12,7 +12,7 @@ from homolog.maps.correspondence import Correspondence, Direction
 from homolog.notebook import Displayable
 from homolog.registration.deformation import FINE
 from homolog.registration.error import place_of, poorness
-from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.fit import Fit, Partners
 from homolog.registration.register import Ranking
 from homolog.registration.result import Job
 from homolog.registration.sliding.attachment import Attachment, stiffen
@@ -116,7 +116,7 @@ def _correspondence(
     job: Job, fit: Fit, ranking: Ranking, problem: Problem, state: Attachment
 ) -> Correspondence:
     points = state.points / problem.target.size
-    laid = Pose(points, fit.source.rotations(points, rings=FINE.rings))
+    laid = fit.source.pose(points, rings=FINE.rings)
     fit = replace(fit, laid=laid, returned=None, forward=Partners(state.seeds, state.attached.astype(float)))
     under, reach = exact_spots(fit)[1], max(COVERED_GAP, problem.source.spacing / 2)
     covered = (lengths(under.sample(state.points) - problem.target.mesh.points) < reach) & state.attached[

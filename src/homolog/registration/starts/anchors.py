@@ -10,7 +10,7 @@ from homolog.arrays import Floats, Indices
 from homolog.geometry.alignment import Similarity, fit_similarity, principal_axes
 from homolog.geometry.neighbors import nearest_both_ways
 from homolog.registration.deformation import GLANCE, SCALES, Stage, relax
-from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.fit import Fit, Partners, rigid_pose
 from homolog.registration.hierarchy import Level
 from homolog.registration.loop import FIXED, SEEK
 from homolog.registration.pair import Pair
@@ -58,30 +58,30 @@ def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Fit:
         rotation = (
             rotation @ Rotation.from_rotvec(roll * principal_axes(here.points, here.mass)[:, 0]).as_matrix()
         )
-    laid = Pose.rigid(here, Similarity(np.array(scale), rotation, here.mass @ there.points[forward]))
+    laid = rigid_pose(here, Similarity(np.array(scale), rotation, here.mass @ there.points[forward]))
     fit = Fit(pair, here, there, Partners.of(forward), Partners.of(backward), laid, scale=scale)
     return relax(relax(fit, SWING), SETTLE, guides=guides)
 
 
 def _guides(pair: Pair, here: Level, there: Level, anchors: Indices, scale: float) -> tuple[Floats, Floats]:
     """Each level's (n, k) distances to its side of the anchors, scaled so that partners' agree."""
+    sides = (pair.source, here, anchors[:, 0]), (pair.target, there, anchors[:, 1])
     ours, theirs = (
-        shape.distances[nodes][:, shape.medium.owner[level.vertices]].T / np.sqrt(len(anchors))
-        for shape, level, nodes in ((pair.source, here, anchors[:, 0]), (pair.target, there, anchors[:, 1]))
+        shape.distances[nodes].take(shape.medium.owner[level.vertices], axis=1)
+        for shape, level, nodes in sides
     )
-    our_mean, their_mean = (
-        (level.mass @ d).mean() * np.sqrt(len(anchors)) for level, d in ((here, ours), (there, theirs))
-    )
+    our_mean, their_mean = float((ours @ here.mass).sum()), float((theirs @ there.mass).sum())
     if pair.is_partial:
-        ours, their_mean = ours * scale, our_mean
-    return (ours / our_mean).astype(np.float32), (theirs / their_mean).astype(np.float32)
+        our_mean, their_mean = our_mean / scale, our_mean
+    root = len(anchors) ** 0.5
+    return ours.T * (root / our_mean), theirs.T * (root / their_mean)
 
 
 def _scale_of(pair: Pair, anchors: Indices) -> float:
     if not pair.is_partial:
         return 1.0
     ours, theirs = (
-        shape.distances[np.ix_(nodes, nodes)].sum()
+        shape.distances[nodes[:, None], nodes].sum()
         for shape, nodes in zip((pair.source, pair.target), anchors.T, strict=True)
     )
-    return pair.scale or float(np.clip(DETOUR * theirs / max(ours, 1e-9), *SCALES))
+    return pair.scale or min(max(float(DETOUR * theirs / max(ours, 1e-9)), SCALES[0]), SCALES[1])

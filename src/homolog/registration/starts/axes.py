@@ -6,7 +6,7 @@ import numpy as np
 
 from homolog.geometry.alignment import Similarity, axis_rotations, principal_axes
 from homolog.registration.deformation import SCALES, relax
-from homolog.registration.fit import Fit, Pose
+from homolog.registration.fit import Fit, rigid_pose
 from homolog.registration.pair import Pair
 from homolog.registration.starts.anchors import SETTLE, Start, start_nodes
 
@@ -32,7 +32,7 @@ def axes(pair: Pair) -> list[Start]:
 def from_move(pair: Pair, move: Similarity, *, by_color: bool = False) -> Fit:
     """Lay the source on the target from a similarity."""
     here, there = pair.levels(start_nodes(pair), float(move.scale))
-    fit = Fit.unpaired(pair, here, there, Pose.rigid(here, move), float(move.scale))
+    fit = Fit.unpaired(pair, here, there, rigid_pose(here, move), float(move.scale))
     return relax(
         fit, SETTLE, guides=(COLOR_REACH * here.colors, COLOR_REACH * there.colors) if by_color else None
     )

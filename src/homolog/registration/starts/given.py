@@ -2,7 +2,7 @@
 
 from homolog.arrays import Floats, Indices
 from homolog.registration.deformation import Stage
-from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.fit import Fit, Partners
 from homolog.registration.pair import Pair
 
 
@@ -16,8 +16,8 @@ def from_maps(pair: Pair, forward: Indices, backward: Indices, stage: Stage) -> 
         there,
         Partners.of(there.owner[forward[here.vertices]]),
         Partners.of(here.owner[backward[there.vertices]]),
-        Pose(laid, here.rotations(laid, rings=stage.rings)),
-        Pose(returned, there.rotations(returned, rings=stage.rings)),
+        here.pose(laid, rings=stage.rings),
+        there.pose(returned, rings=stage.rings),
     )
 
 
@@ -25,4 +25,4 @@ def from_pose(pair: Pair, points: Floats, scale: float, stage: Stage) -> Fit:
     """The source with its proxy at (n, 3) `points`, on the stage's levels. The stage has to seek partners."""
     here, there = pair.levels(stage.nodes, scale)
     laid = here.pool(pair.source.fine, points)
-    return Fit.unpaired(pair, here, there, Pose(laid, here.rotations(laid, rings=2)), scale)
+    return Fit.unpaired(pair, here, there, here.pose(laid, rings=2), scale)

@@ -13,10 +13,11 @@ from scipy.spatial.transform import Rotation
 from homolog.arrays import Floats, Indices
 from homolog.compute import in_parallel, kernel
 from homolog.geometry.alignment import Similarity, point_to_plane_step
+from homolog.geometry.arap import Pose
 from homolog.geometry.mesh import dots, lengths, tangent_part, unit
-from homolog.lanes import load, total
+from homolog.lanes import load, repeated, row_sum, total
 from homolog.registration.deformation import GLANCE, SCALES, Stage, relax
-from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.fit import Fit, Partners, rigid_pose
 from homolog.registration.hierarchy import RUNG, Hierarchy
 from homolog.registration.pair import Pair
 from homolog.registration.partners import Nodes
@@ -80,8 +81,8 @@ def _starts(pair: Pair, width: int, theirs: dict[float, Bumps]) -> list[Start]:
     patch, seeds, moves = _placements(pair, ours, theirs)
 
     def compare() -> tuple[Indices, Floats]:
-        move = moves.scale, np.ascontiguousarray(moves.rotation), moves.translation
-        return _compare(source.nodes, target.nodes, members, parents, patch, seeds, move, REACH * radius)
+        move = Pose.of(moves.translation, moves.rotation).frames, moves.scale
+        return _compare(source.nodes, target.nodes, members, parents, patch, seeds, *move, REACH * radius)
 
     best = _best_of_each(patch, compare()[1].mean(axis=1), TRIED)
     patch, seeds, moves = patch[best], seeds[best], moves[best]
@@ -121,7 +122,7 @@ def from_patch(pair: Pair, move: Similarity, nodes: Indices, partners: Indices) 
         return found
 
     forward, backward = seeds(len(here), ours, theirs), seeds(len(there), theirs, ours)
-    return relax(Fit(pair, here, there, forward, backward, Pose.rigid(here, move), scale=scale), GROW)
+    return relax(Fit(pair, here, there, forward, backward, rigid_pose(here, move), scale=scale), GROW)
 
 
 def _patches(shape: Hierarchy, centres: Indices, radius: float) -> tuple[Indices, Indices]:
@@ -170,40 +171,34 @@ def _compare(
     parents: Indices,
     patch: Indices,
     seeds: Indices,
-    moves: tuple[Floats, Floats, Floats],
+    frames: Floats,
+    scales: Floats,
     reach: float,
 ) -> tuple[Indices, Floats]:
     """For each placed patch, its points' partners and how well, from 0 to 1, each agrees with its own.
 
     Partners are found by walking out from the seed, as the patch runs out from its bump.
     """
-    (scales, rotations, translations), size = moves, members.shape[1]
-    starts, others, points = target.edges.starts, target.edges.others, target.points
-    partners, agreement = np.empty((len(patch), size), np.int64), np.zeros((len(patch), size))
+    size, (starts, others, _, _), points = members.shape[1], target.edges, target.points
+    partners, agreement = np.empty((len(patch), size), np.int64), np.empty((len(patch), size))
     for row in range(len(patch)):
-        x, y, z = (
-            load(rotations, 9 * row, 3),
-            load(rotations, 9 * row + 3, 3),
-            load(rotations, 9 * row + 6, 3),
-        )
-        placed, scale = np.empty((2, 3)), scales[row]
+        frame, scale = load(frames, 16 * row, 16), scales[row]
         for slot in range(size):
             node = members[patch[row], slot]
-            rest, normal = scale * load(source.points, 3 * node, 3), load(source.normals, 3 * node, 3)
-            placed[0, 0], placed[0, 1], placed[0, 2] = total(x * rest), total(y * rest), total(z * rest)
-            placed[1, 0], placed[1, 1], placed[1, 2] = total(x * normal), total(y * normal), total(z * normal)
-            point, normal = load(placed, 0, 3) + load(translations, 3 * row, 3), load(placed, 3, 3)
+            normal = row_sum(repeated(load(source.normals, 4 * node, 4)) * frame)
+            point = scale * row_sum(repeated(load(source.points, 4 * node, 4)) * frame)
+            point += load(frames, 16 * row + 12, 4)
             here, j = -1, partners[row, parents[patch[row], slot]] if slot else seeds[row]
-            way = load(points, 3 * j, 3) - point
+            way = load(points, 4 * j, 4) - point
             best = total(way * way)
             while here != j:
                 here = j
                 for edge in range(starts[here], starts[here + 1]):
-                    way = load(points, 3 * others[edge], 3) - point
+                    way = load(points, 4 * others[edge], 4) - point
                     j, best = (
                         (np.int64(others[edge]), total(way * way)) if total(way * way) < best else (j, best)
                     )
-            facing, way = load(target.normals, 3 * j, 3), load(points, 3 * j, 3) - point
+            facing, way = load(target.normals, 4 * j, 4), load(points, 4 * j, 4) - point
             cosine = total(normal * facing) / np.sqrt(total(normal * normal) * total(facing * facing) + 1e-30)
             gap = max(total(way * facing) ** 2, best - target.mass[j])
             partners[row, slot] = j

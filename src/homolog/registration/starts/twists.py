@@ -11,11 +11,12 @@ from scipy.spatial.transform import Rotation
 
 from homolog.arrays import Floats, Indices
 from homolog.compute import in_parallel
+from homolog.geometry.arap import Pose
 from homolog.geometry.mesh import summed, unit
 from homolog.geometry.neighbors import nearest
 from homolog.registration.deformation import MEDIUM, relax
 from homolog.registration.energy import energy
-from homolog.registration.fit import Fit, Partners, Pose
+from homolog.registration.fit import Fit, Partners
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.starts.tips import keypoints
 
@@ -83,7 +84,7 @@ def _twist(fit: Fit, limbs: list[Limb], angle: float) -> Fit:
         points[limb.nodes] = centre + twist.apply(points[limb.nodes] - centre)
         rotations[limb.nodes] = twist.as_matrix() @ rotations[limb.nodes]
     for limb in limbs:
-        fit = _graft(fit, limb, Pose(points, rotations))
+        fit = _graft(fit, limb, Pose.of(points, rotations))
     return fit.two_way()
 
 
@@ -101,5 +102,5 @@ def _graft(fit: Fit, limb: Limb, pose: Pose) -> Fit:
         ours[nearest(queries=there, points=here)],
     )
     return replace(
-        fit, laid=Pose(points, rotations), forward=Partners.of(forward), backward=Partners.of(backward)
+        fit, laid=Pose.of(points, rotations), forward=Partners.of(forward), backward=Partners.of(backward)
     )
