@@ -2,10 +2,11 @@
 
 import argparse
 from collections.abc import Iterator
-from itertools import permutations
+from itertools import pairwise, permutations
 from pathlib import Path
 
 import numpy as np
+from other_kinds import OTHER_KINDS
 
 import homolog
 from homolog.files import write_whole
@@ -45,6 +46,16 @@ def scanned_pairs(how: str, meshes: dict[str, list[tuple[str, Specimen]]]) -> It
             else:
                 points = cloud(whole, seed=i)
             yield (f"{name}_cloud", points), meshes[kind][(i + 1) % len(meshes[kind])]
+
+
+def other_pairs(count: int, vertices: int) -> Iterator[Pair]:
+    """Of each other kind, each specimen to the next. They differ much in build."""
+    for kind, figure in (OTHER_KINDS | {"hand": KINDS["hand"]}).items():
+        options = [
+            {"pose": i, "build": i, "vertices": vertices + 150 * i, "seed": i} for i in range(1, count + 1)
+        ]
+        named = [(f"{kind}_{each['seed']}", specimen(figure, spread=0.28, **each)) for each in options]
+        yield from pairwise(named)
 
 
 def landmarks(target: Specimen, truth: np.ndarray) -> np.ndarray:
@@ -89,6 +100,7 @@ def main() -> None:
     meshes = {kind: specimens(kind, options.shapes, options.vertices) for kind in KINDS}
     for kind, named in meshes.items():
         write_set(options.out / kind, list(permutations(named, 2)))
+    write_set(options.out / "others", list(other_pairs(options.shapes, options.vertices)))
     for how in ("noisy", "one_sided", "holding"):
         write_set(options.out / how, list(scanned_pairs(how, meshes)))
 

@@ -20,8 +20,6 @@ from homolog.geometry.shape import Shape
 
 Pose: TypeAlias = Mapping[str, Vector]  # for each named part, a rotation vector in degrees about its joint
 
-BUILD_SPREAD = 0.16  # the largest change in the logarithm of a part's length or girth
-
 
 @dataclass(frozen=True)
 class Part:
@@ -51,13 +49,20 @@ class Specimen:
 
 
 def specimen(
-    figure: Figure, *, pose: int | Pose = 0, build: int = 0, vertices: int = 5000, seed: int = 0
+    figure: Figure,
+    *,
+    pose: int | Pose = 0,
+    build: int = 0,
+    spread: float = 0.16,
+    vertices: int = 5000,
+    seed: int = 0,
 ) -> Specimen:
     """A closed mesh of the figure.
 
     Args:
         pose: the parts' rotations, or the seed of random ones. 0 is the rest pose.
         build: the seed of the parts' proportions. 0 keeps them as drawn.
+        spread: the largest change that it makes in the logarithm of a part's length or girth.
         vertices: about how many.
         seed: chooses the meshing.
     """
@@ -67,7 +72,7 @@ def specimen(
     family = _descendants(figure)
     shares = np.hstack([_shares(figure, family, mesh.points), family])
     if build:
-        points = _rebuilt(figure, points, shares, build)
+        points = _rebuilt(figure, points, shares, build, spread)
     points = _posed(figure, points, shares, pose if isinstance(pose, Mapping) else _random_pose(figure, pose))
     return Specimen(Shape(points[: -len(figure)], mesh.faces, name=figure[0].name), mesh.points)
 
@@ -126,11 +131,11 @@ def _core(capsule: Capsule) -> Capsule:
     return replace(capsule, start=tuple(start + trim[0]), end=tuple(end - trim[1]))
 
 
-def _rebuilt(figure: Figure, points: Floats, shares: Floats, build: int) -> Floats:
+def _rebuilt(figure: Figure, points: Floats, shares: Floats, build: int, spread: float) -> Floats:
     """Each part, with all that hangs from it, stretched along its length and across. Both sides alike."""
     for i, part in reversed(list(enumerate(figure))):
         rng = np.random.default_rng([build, zlib.crc32(part.name.replace("right ", "left ").encode())])
-        length, girth = np.exp(rng.uniform(-BUILD_SPREAD, BUILD_SPREAD, 2))
+        length, girth = np.exp(rng.uniform(-spread, spread, 2))
         axis = unit(np.subtract(part.capsules[0].end, part.capsules[0].start))
         stretch = girth * np.eye(3) + (length - girth) * np.outer(axis, axis)
         points = points + shares[i, :, None] * ((points - points[i - len(figure)]) @ (stretch - np.eye(3)))

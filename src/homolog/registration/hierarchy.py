@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -81,6 +82,19 @@ class Level(Arap):
         return summed(self.owner, fine.mass[:, None] * values, len(self)) / self.mass[:, None]
 
 
+class Relief(NamedTuple):
+    """How a shape's coarse nodes stand out from it, in a `unit` that is its mean distance.
+
+    Attributes:
+        remoteness: (n,) each one's mean distance to the rest.
+        prominence: (n,) for a tip, how far it stands out from where its limb joins a longer one; else 0.
+    """
+
+    remoteness: Floats
+    prominence: Floats
+    unit: float
+
+
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
     """A surface's levels, made on first use.
@@ -147,6 +161,14 @@ class Hierarchy:
             sharp = dots(fine.laplacian @ fine.points, fine.normals) / fine.mass * ~self.mesh.on_boundary
             self._curvatures[rung] = fine.smooth(sharp[:, None], RUNG ** (-2 * rung))[:, 0]
         return self._curvatures[rung]
+
+    @lazy
+    def relief(self) -> Relief:
+        level = self.coarse
+        distances = self.distances[:, : len(level)]
+        remoteness = distances @ level.mass
+        unit = float(level.mass @ remoteness)
+        return Relief(remoteness / unit, _prominence(level, np.sqrt(distances**2 @ level.mass) / unit), unit)
 
     @property
     def is_cut(self) -> bool:
@@ -225,3 +247,19 @@ def _coarsen(fine: Level, surface: Surface, nodes: int) -> Level:
         pins,
         fine.pin_points,
     )
+
+
+def _prominence(level: Level, height: Floats) -> Floats:
+    """For each node that is a peak of `height`, the drop before it joins a higher peak; else 0."""
+    starts, neighbors, heights = (
+        each.tolist() for each in (level.weights.indptr, level.weights.indices, height)
+    )
+    prominence, peak = np.zeros(len(height)), {}
+    for node in np.argsort(-height, kind="stable").tolist():
+        around = {peak[other] for other in neighbors[starts[node] : starts[node + 1]] if other in peak}
+        peak[node] = top = max(around, key=heights.__getitem__, default=node)
+        for lower in around - {top}:
+            prominence[lower] = heights[lower] - heights[node]
+            peak = {member: top if own == lower else own for member, own in peak.items()}
+    prominence[height.argmax()] = np.ptp(height)
+    return prominence

@@ -8,7 +8,7 @@ from homolog.arrays import Indices, Mask
 from homolog.compute import in_parallel, lazy
 from homolog.geometry.caps import cap_faces
 from homolog.geometry.surface import Surface
-from homolog.registration.energy import ONE_SIDED, correlations, disagreement, energy
+from homolog.registration.energy import ONE_SIDED, correlations, disagreement, energy, is_torn
 from homolog.registration.fit import Fit
 from homolog.registration.pair import LONGEST_EDGE, Pair
 from homolog.registration.rigid import best_similarity, rigid_residual
@@ -111,7 +111,8 @@ def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
 
 
 def _without_contacts(surfaces: list[Surface], best: Candidate) -> list[Surface]:
-    if energy(best.fit) < GOOD_FIT:
+    """A handle that both shapes have, such as a chair's back, does not tear."""
+    if energy(best.fit) < GOOD_FIT or not is_torn(best.fit):
         return surfaces
     from homolog.geometry.contacts import cut_contacts
 
@@ -148,7 +149,7 @@ def _with_landmarks(pair: Pair, landmarks: Indices) -> Ranking:
     if len(landmarks) < 3 or found[0].fit.pair.is_partial:
         return Ranking(pair, found, undisputed)
     free = search_whole(pair)[0]
-    images = free.fit.vertex_map()[held.source.fine.pins]
+    images = free.fit.oriented_as(pair).vertex_map()[held.source.fine.pins]
     disputed = pair.target.distances[held.target.coarse.pins, pair.target.medium.owner[images]] > DISPUTE
     if 0 < disputed.mean() < 0.5 and CLEARLY_BETTER * free.cost < found[0].cost:
         return Ranking(pair, search(pair.with_landmarks(landmarks[~disputed])), disputed)

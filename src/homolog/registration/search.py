@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -16,18 +17,16 @@ from homolog.registration.starts.anchors import PART_NODES, Start, anchor_starts
 from homolog.registration.starts.axes import axes
 from homolog.registration.starts.inside import inside
 from homolog.registration.starts.patches import patches
-from homolog.registration.starts.tips import distinct_pairings, tips
+from homolog.registration.starts.tips import by_roots, distinct_pairings, tips
 from homolog.registration.starts.twists import untwist
 
 WHOLE_STARTS = (tips, axes)
 PART_STARTS = (inside, tips, axes)
 
 GLIMPSE = Stage(PART_NODES, (300,), 6, momentum=0.7, reach=GLANCE.reach)
-# Wrinkles can lock a skirt or a trunk in a twist, which a slack fit on position alone lets out.
-SLACKEN = replace(COARSE, data_weights=(30, 100), feature_weight=0.0)
+GLANCES = 8  # that go on to the coarse levels
 SAME_MAP = 0.08  # mean geodesic distance within which two fits are much the same
-GOOD_FIT = 0.008  # an energy below which no limb is out of place
-HARD_PAIR = 0.012  # the coarse energy above which the search also runs from the target's side
+GOOD_FIT = 0.007  # an energy below which no limb is out of place
 IN_THE_RUNNING, CLOSE_RACE = 1.2, 1.08  # costs, over the best
 SURELY_WHOLE = 0.0015  # a cost that leaves a part no room to win
 SUSPECT = 0.02  # and one above which parts are sought even between shapes that are cut alike
@@ -78,7 +77,11 @@ def _partial_fits(pairs: list[Pair], whole: Candidate) -> list[Candidate]:
     cut_alike = first.pair.source.is_cut == first.pair.target.is_cut
     if whole.cost > (SUSPECT if cut_alike and _is_whole(found[0].fit, first) else SURELY_WHOLE):
         readings = [replace(way, is_partial=True) for each in pairs for way in (each, each.reverse())]
-        coarse = [each for way in readings if (way.scale or 0) < SCALES[1] for each in search_partial(way)]
+        coarse: list[Candidate] = []
+        for way in sorted(readings, key=lambda way: not way.source.is_cut):
+            # A closed shape is seldom the part, so it is tried as one only if nothing else has done well.
+            is_needed = way.source.is_cut or min((each.cost for each in coarse), default=np.inf) > SUSPECT
+            coarse += search_partial(way) if is_needed and (way.scale or 0) < SCALES[1] else []
         found += best_fits(contenders(_distinct(coarse, 3), within=PART_RACE), finish, keep=3)
     rigid = [
         Candidate(fit, cost(fit) / PART_HANDICAP)
@@ -106,28 +109,41 @@ def _is_like(fit: Fit, whole: Fit) -> bool:
 
 
 def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:
-    """Different two-way fits on the medium levels, best first. With `near`, only its close rivals."""
-    starts = (
-        [start for propose in WHOLE_STARTS for start in propose(pair)] if near is None else _starts_near(near)
+    """Different fits of the shapes as wholes on the medium levels, best first. With `near`, its close rivals.
+
+    The more open shape is laid on the other: a crouching body may fail to unfold onto an upright one that
+    folds onto it with ease.
+    """
+    way = max(pair, pair.reverse(), key=lambda each: each.source.fine.mass @ each.source.fine.exposure)
+    families = (
+        [propose(way) for propose in WHOLE_STARTS] if near is None else [_starts_near(near.oriented_as(way))]
     )
-    glances = _glances(starts)
-    found = _coarse_fits(glances)
-    if near is None and energy(found[0].fit) > HARD_PAIR:
-        # A crouching body may fail to unfold onto an upright one that folds onto it with ease.
-        back, echoes = pair.reverse(), [anchors_of(each.fit)[:, ::-1] for each in glances[:6]]
-        others = _coarse_fits(_glances(anchor_starts(back, distinct_pairings(back) + echoes)))
-        both = contenders(found) + [fit.reverse() for fit in contenders(others)]
-        found = best_fits(both, lambda fit: deform(fit, replace(UNFOLD, steps=12), COARSE), keep=5)
-    fits = contenders(found, within=IN_THE_RUNNING)
-    runs = [(fit, (MEDIUM,)) for fit in fits] + [
-        (fit, (SLACKEN, COARSE, MEDIUM)) for fit in fits[:2] if len(fits) > 1
-    ]
-    found = best_fits(runs, lambda run: deform(run[0], *run[1]), keep=4)
-    close = contenders(found, within=CLOSE_RACE)
-    if len(close) == 1:
-        return found
-    # A twisted hand can cost the right fit a close race, so each is judged again at its best.
-    return best_fits(close, untwist, keep=4) + found[len(close) :]
+    firsts = [_begin(starts, GLANCE, keep=GLANCES) for starts in families]
+    glances = _distinct(
+        [*_limbs_dealt_again([each for found in firsts for each in found[:4]]), *chain(*firsts)], GLANCES
+    )
+    found = _two_way(glances)
+    if energy(found[0].fit) > GOOD_FIT:
+        found = _distinct(found + _two_way(_limbs_dealt_again(found[:2])[:2]), 5)
+    found = best_fits(contenders(found, within=IN_THE_RUNNING), lambda fit: deform(fit, MEDIUM), keep=4)
+    if len(close := contenders(found, within=CLOSE_RACE)) > 1:
+        # A twisted hand can cost the right fit a close race, so each is judged again at its best.
+        found = best_fits(close, untwist, keep=4) + found[len(close) :]
+    found = [replace(each, fit=each.fit.oriented_as(pair)) for each in found]
+    if energy(found[0].fit) > GOOD_FIT and (torn := torn_fit(contenders(glances[:4]), found[0])):
+        return [torn]
+    return found
+
+
+def torn_fit(fits: list[Fit], rival: Candidate) -> Candidate | None:
+    """The best that one-way fits lead to, if it is better than a two-way `rival`.
+
+    Where the shape underneath has fused limbs, it cannot be laid on the other without tearing. Laid on, it need
+    not move at all: its contacts part, as the two sides of each find their partners on different limbs.
+    """
+    best = best_fits(fits, lambda fit: deform(fit, UNFOLD, COARSE), keep=1)[0]
+    torn = Candidate.of(deform(best.fit, MEDIUM))
+    return torn if torn.cost < rival.cost else None
 
 
 def search_partial(pair: Pair) -> list[Candidate]:
@@ -163,12 +179,12 @@ def _advance(found: list[Candidate], stage: Stage, *, keep: int) -> list[Candida
     return best_fits(found, lambda each: deform(each.fit, stage), keep=keep)
 
 
-def _glances(starts: list[Start]) -> list[Candidate]:
-    return _begin(starts, GLANCE, keep=len(starts) // 7 + 1)
-
-
-def _coarse_fits(glances: list[Candidate]) -> list[Candidate]:
+def _two_way(glances: list[Candidate]) -> list[Candidate]:
     return best_fits(glances, lambda each: deform(each.fit.two_way(), UNFOLD, COARSE), keep=4)
+
+
+def _limbs_dealt_again(found: list[Candidate]) -> list[Candidate]:
+    return _begin(by_roots([each.fit for each in found]), GLANCE, keep=GLANCES)
 
 
 def _starts_near(fit: Fit) -> list[Start]:

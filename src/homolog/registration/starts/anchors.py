@@ -1,6 +1,7 @@
 """First fits from a few paired nodes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -17,8 +18,9 @@ from homolog.registration.pair import Pair
 
 Start = Callable[[], Fit]
 
-PART_NODES = 125  # a part has many more places to be tried in
+PART_NODES, PART_STEPS = 125, 3  # a part has many more places to be tried in
 DETOUR = 1.1  # paths on a part go round what was cut away, so they make it seem larger than it is
+REMOTENESS_DISCOUNT = 0.7
 SWING = Stage(None, (10, 30, 100), 5, momentum=0.6, partners=FIXED)
 SETTLE = Stage(None, (100, 300), 6, momentum=0.6, partners=SEEK)
 
@@ -60,21 +62,35 @@ def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Fit:
         )
     laid = rigid_pose(here, Similarity(np.array(scale), rotation, here.mass @ there.points[forward]))
     fit = Fit(pair, here, there, Partners.of(forward), Partners.of(backward), laid, scale=scale)
-    return relax(relax(fit, SWING), SETTLE, guides=guides)
+    return settled(relax(fit, _brief(SWING, pair)), guides)
+
+
+def settled(fit: Fit, guides: tuple[Floats, Floats] | None = None) -> Fit:
+    """A first pose, let down onto the target."""
+    return relax(fit, _brief(SETTLE, fit.pair), guides=guides)
+
+
+def _brief(stage: Stage, pair: Pair) -> Stage:
+    return replace(stage, steps=PART_STEPS) if pair.is_partial else stage
 
 
 def _guides(pair: Pair, here: Level, there: Level, anchors: Indices, scale: float) -> tuple[Floats, Floats]:
-    """Each level's (n, k) distances to its side of the anchors, scaled so that partners' agree."""
+    """Each level's (n, k) distances to its side of the anchors, scaled so that partners' agree.
+
+    Whole shapes may differ in the length of each limb. So each distance is a share of its own mean, and what
+    a node has in common for all anchors, its remoteness, counts for less.
+    """
     sides = (pair.source, here, anchors[:, 0]), (pair.target, there, anchors[:, 1])
     ours, theirs = (
-        shape.distances[nodes].take(shape.medium.owner[level.vertices], axis=1)
+        shape.distances[nodes].take(shape.medium.owner[level.vertices], axis=1).T
         for shape, level, nodes in sides
     )
-    our_mean, their_mean = float((ours @ here.mass).sum()), float((theirs @ there.mass).sum())
+    count = len(anchors)
     if pair.is_partial:
-        our_mean, their_mean = our_mean / scale, our_mean
-    root = len(anchors) ** 0.5
-    return ours.T * (root / our_mean), theirs.T * (root / their_mean)
+        unit = count**0.5 / float((here.mass @ ours).sum())
+        return ours * (unit * scale), theirs * unit
+    mixing = (np.eye(count) - REMOTENESS_DISCOUNT / count) / count**0.5
+    return ours @ (mixing / (here.mass @ ours)[:, None]), theirs @ (mixing / (there.mass @ theirs)[:, None])
 
 
 def _scale_of(pair: Pair, anchors: Indices) -> float:

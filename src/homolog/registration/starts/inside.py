@@ -13,10 +13,10 @@ from homolog.registration.starts.anchors import Start, anchor_starts
 from homolog.registration.starts.tips import keypoints
 
 LANES = 16
-PLACEMENTS = 120
+PLACEMENTS = 84
 ANCHORS = 4
-SITES = 160  # nodes of the whole that an anchor may be put on
-PROBES = 24  # nodes of the part that must each find a like node on the whole
+SITES = 110  # nodes of the whole that an anchor may be put on
+PROBES = 16  # nodes of the part that must each find a like node on the whole
 SIZE_CLASSES = 6
 GIRTH_WEIGHT = 0.15
 PART_SCALES = (SCALES[0], 1.1)

@@ -29,8 +29,8 @@ BUMPS = 14  # at each width
 ROLLS = 10
 POINTS = 48  # in a patch
 REACH = 0.1  # how far from the target a point still agrees with it, in patch radii
-TRIED, KEPT = 24, 3  # placements of each patch that ICP improves, and that become starts
-GROW = Stage(GLANCE.nodes, (30, 100, 300), 6, momentum=0.6, reach=0.1)
+TRIED, KEPT = 20, 3  # placements of each patch that ICP improves, and that become starts
+GROW = Stage(GLANCE.nodes, (30, 100, 300), 4, momentum=0.6, reach=0.1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.mesh import dots
+from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair
 from homolog.registration.starts.anchors import Start, anchor_starts
 
-MAX_TIPS = 8
-PAIRINGS, PART_PAIRINGS = 72, 30
+MAX_TIPS, MOST_LIMBS = 8, 14
+TORSO = 0.6  # the least remote share of a shape
+ROOT_REACHES = (0.5, 1.0)  # how far two roots may differ, in the spread of the distances to the torso
+PAIRINGS, PART_PAIRINGS = 72, 16
 LEAST_PROMINENCE, LIMB = 0.05, 0.25
 BEAM_WIDTH = 2000
 SAME_PLACE = 0.12  # a geodesic distance
@@ -41,15 +45,43 @@ def tips(pair: Pair) -> list[Start]:
     return anchor_starts(pair, pairings, rolls=4 if 4 * len(pairings) <= count else 1)
 
 
-def keypoints(shape: Hierarchy) -> Keypoints:
+def keypoints(shape: Hierarchy, count: int = MAX_TIPS) -> Keypoints:
     """Lengths are in units that make the shape's mean distance one."""
-    level = shape.coarse
-    distances = shape.distances[:, : len(level)]
-    distances = distances / (level.mass @ distances @ level.mass)
-    prominence = _prominence(shape, np.sqrt(distances**2 @ level.mass))
-    peaks = np.argsort(-prominence, kind="stable")[:MAX_TIPS]
-    nodes = np.concatenate([level.pins, peaks[prominence[peaks] > LEAST_PROMINENCE]])
-    return Keypoints(nodes, prominence[nodes], distances[nodes] @ level.mass, distances[np.ix_(nodes, nodes)])
+    remoteness, prominence, unit = shape.relief
+    peaks = np.argsort(-prominence, kind="stable")[:count]
+    nodes = np.concatenate([shape.coarse.pins, peaks[prominence[peaks] > LEAST_PROMINENCE]])
+    return Keypoints(
+        nodes, prominence[nodes], remoteness[nodes], shape.distances[np.ix_(nodes, nodes)] / unit
+    )
+
+
+def by_roots(fits: list[Fit]) -> list[Start]:
+    """Starts that keep each fit's torso and deal out its limbs again."""
+    pairings = {each.tobytes(): each for fit in fits for each in _pairings_by_roots(fit) if len(each) > 2}
+    return anchor_starts(fits[0].pair, list(pairings.values()))
+
+
+def _pairings_by_roots(fit: Fit) -> list[Indices]:
+    """(k, 2) tips, paired by where on the torso the fit has their limbs begin: strictly, and more freely.
+
+    A tip's distances to the torso, less their mean, say where its limb is attached and not how long it is.
+    """
+    source, target = fit.pair.source, fit.pair.target
+    (ours, theirs), marks = (
+        (keypoints(shape, MOST_LIMBS) for shape in (source, target)),
+        len(source.coarse.pins),
+    )
+    torso = np.argsort(source.relief.remoteness, kind="stable")[: int(TORSO * len(source.coarse)) + 1]
+    images = target.medium.owner[fit.vertex_map()[source.coarse.vertices[torso]]]
+    here, there = source.distances[ours.nodes][:, torso], target.distances[theirs.nodes][:, images]
+    apart = (here[:, None] / here.std(axis=1).mean() - there / there.std(axis=1).mean()).std(axis=2)
+    worth, pairings = np.minimum(np.minimum.outer(ours.prominence, theirs.prominence), 0.5) - apart, []
+    for gains in (worth + reach for reach in ROOT_REACHES):
+        free = linear_sum_assignment(np.maximum(gains[marks:, marks:], 0), maximize=True)
+        rows, columns = (np.append(np.arange(marks), marks + each) for each in free)
+        kept = (gains[rows, columns] > 0) | (rows < marks)
+        pairings.append(np.column_stack([ours.nodes[rows], theirs.nodes[columns]])[kept])
+    return pairings
 
 
 def has_limbs(shape: Hierarchy) -> bool:
@@ -110,17 +142,3 @@ def _pairings(source: Keypoints, target: Keypoints, *, landmarks: int, count: in
         best = np.argsort(costs, kind="stable")[:BEAM_WIDTH]
         rows, costs = np.column_stack([earlier, choice])[best], costs[best]
     return rows[(rows >= 0).any(axis=1)][:count]
-
-
-def _prominence(shape: Hierarchy, height: Floats) -> Floats:
-    """For each coarse node that is a peak of `height`, the drop before it joins a higher peak; else 0."""
-    weights = shape.coarse.weights
-    prominence, peak = np.zeros(len(height)), np.full(len(height), -1)
-    for node in np.argsort(-height, kind="stable"):
-        around = set(peak[weights.indices[weights.indptr[node] : weights.indptr[node + 1]]].tolist()) - {-1}
-        peak[node] = max(around, key=height.__getitem__, default=node)
-        for lower in around - {peak[node]}:
-            prominence[lower] = height[lower] - height[node]
-            peak[peak == lower] = peak[node]
-    prominence[height.argmax()] = np.ptp(height)
-    return prominence

@@ -39,7 +39,7 @@ class Limb:
 def untwist(fit: Fit, others: tuple[Fit, ...] = (), *, twists: tuple[float, ...] = THIRDS) -> Fit:
     """A two-way medium fit with each limb at its best: as it is, twisted, or as one of `others` has it."""
     limbs = _limbs(fit.pair.source)
-    if not limbs:
+    if not limbs or fit.returned is None:
         return fit
     trials = [
         fit,
@@ -55,9 +55,8 @@ def untwist(fit: Fit, others: tuple[Fit, ...] = (), *, twists: tuple[float, ...]
 
 
 def _limbs(shape: Hierarchy) -> list[Limb]:
-    tips, level = keypoints(shape), shape.coarse
-    first = len(level.pins)
-    lengths = tips.prominence[first:] * (level.mass @ shape.distances[:, : len(level)] @ level.mass)
+    tips, first = keypoints(shape), len(shape.coarse.pins)
+    lengths = tips.prominence[first:] * shape.relief.unit
     limbs, taken = [], np.zeros(len(shape.medium), bool)
     for tip, length in zip(tips.nodes[first:], lengths, strict=True):
         along = shape.distances[tip] / min(1.2 * length, LIMB_LENGTH)
