@@ -8,7 +8,7 @@ from homolog.lanes import load, repeated, row_sum, total
 from homolog.registration.fit import Fit, Partners
 from homolog.registration.hierarchy import Level
 from homolog.registration.loop import PLANE_SHARE
-from homolog.registration.partners import TEAR, Nodes, like_exposure
+from homolog.registration.partners import Nodes, like_exposure
 
 # Strain, distance to the surface, and disagreement of normals and of features. The floors are about what
 # two meshings of one shape leave, so that noise cannot decide between two near-perfect fits.
@@ -17,6 +17,8 @@ TERM_SHARES = np.array([0.36, 0.125, 0.28, 0.235])
 # A part may choose its size and ignore the rest, so it has to fit this many times better than the whole.
 PART_HANDICAP = 1.5
 ONE_WAY_HANDICAP = 1.6  # unlike animals gain up to 1.5 times by being fitted only one way
+TORN_GAP = 0.13  # along the surface between two neighbours' partners, beyond three nodes' width
+FEW_TEARS = 0.005  # the share of torn edges that raises a cost by a quarter
 TEAR_COST = 0.15  # for each unit of length
 BEST_CORRELATION = 0.92  # above this, meshing decides
 CHANCE_AREA = 0.01  # an overlap this small has so few bumps that half of its correlation is chance
@@ -34,7 +36,7 @@ def cost(fit: Fit) -> float:
     unlike = fit.shares @ np.abs(fit.source.exposure - fit.target.exposure[fit.forward.nodes]) + 0.02
     value = float(energy(fit) * (sharp / 0.4) ** 0.5 * (unlike / 0.08) ** 0.3)
     if not fit.pair.is_partial:
-        return value if fit.returned else value * ONE_WAY_HANDICAP
+        return value * (1 + torn_share(fit) / FEW_TEARS) ** 0.3 * (1 if fit.returned else ONE_WAY_HANDICAP)
     overlap = (max(overlaps(fit)) + 1e-3) ** -0.4 * np.exp(TEAR_COST * sum(tears(fit)))
     return float(value * PART_HANDICAP * (broad / 0.2) ** 0.5 * overlap)
 
@@ -66,18 +68,16 @@ def overlaps(fit: Fit) -> tuple[float, float]:
     return float(fit.source.mass @ fit.forward.inside), float(fit.target.mass @ fit.backward.inside)
 
 
-def is_torn(fit: Fit) -> bool:
-    """Whether a shape that is laid on the other has neighbours whose partners are far apart."""
+def torn_share(fit: Fit) -> float:
+    """The share of edges whose ends have partners far apart, on each shape that is laid on the other."""
 
-    def tears_in(way: Fit) -> bool:
-        weights, target = way.source.weights, way.pair.target
-        rows, inside = target.coarse.owner[way.target.vertices[way.forward.nodes]], way.has_partner
-        tails, heads = weights.tocoo().coords
-        return bool(
-            ((target.distances[rows[tails], rows[heads]] > TEAR) & inside[tails] & inside[heads]).any()
-        )
+    def share(way: Fit) -> float:
+        (tails, heads), target, inside = way.source.ends, way.pair.target, way.has_partner
+        rows = target.coarse.owner[way.target.vertices[way.forward.nodes]]
+        torn = target.distances[rows[tails], rows[heads]] > TORN_GAP + 3 * len(way.source) ** -0.5
+        return np.count_nonzero(torn & inside[tails] & inside[heads]) / max(len(torn), 1)
 
-    return tears_in(fit) or (fit.returned is not None and tears_in(fit.reverse()))
+    return (share(fit) + share(fit.reverse())) / 2 if fit.returned else share(fit)
 
 
 def tears(fit: Fit) -> tuple[float, float]:

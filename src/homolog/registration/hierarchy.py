@@ -62,6 +62,12 @@ class Level(Arap):
         return Nodes(self.edges, self.rim, for_kernel(self.pins, np.int64), *vectors, *numbers)
 
     @lazy
+    def ends(self) -> tuple[Indices, Indices]:
+        """The two nodes of each edge."""
+        tails, heads = sparse.triu(self.weights).coords
+        return tails.astype(np.int64), heads.astype(np.int64)
+
+    @lazy
     def salience(self) -> Floats:
         """(n,) one on broad parts, and more on thin and pointed ones."""
         return (1 + np.maximum(self.features[:, 1] / CURVATURE_WEIGHTS[1], 0) ** 2) ** 2
@@ -134,7 +140,7 @@ class Hierarchy:
             pin_points=np.empty((0, 3)),
         )
         medium = _coarsen(fine, surface, MEDIUM_NODES)
-        graph = edge_graph(fine.points[medium.vertices], np.column_stack(sparse.triu(medium.weights).coords))
+        graph = edge_graph(fine.points[medium.vertices], np.column_stack(medium.ends))
         distances = distance_table(graph, min(COARSE_NODES, len(medium)))
         return Hierarchy(surface, proxy, fine, distances, _levels={MEDIUM_NODES: medium})
 

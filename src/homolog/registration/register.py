@@ -8,7 +8,7 @@ from homolog.arrays import Indices, Mask
 from homolog.compute import in_parallel, lazy
 from homolog.geometry.caps import cap_faces
 from homolog.geometry.surface import Surface
-from homolog.registration.energy import ONE_SIDED, correlations, disagreement, energy, is_torn
+from homolog.registration.energy import ONE_SIDED, correlations, disagreement, energy, torn_share
 from homolog.registration.fit import Fit
 from homolog.registration.pair import LONGEST_EDGE, Pair
 from homolog.registration.rigid import best_similarity, rigid_residual
@@ -112,7 +112,7 @@ def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
 
 def _without_contacts(surfaces: list[Surface], best: Candidate) -> list[Surface]:
     """A handle that both shapes have, such as a chair's back, does not tear."""
-    if energy(best.fit) < GOOD_FIT or not is_torn(best.fit):
+    if energy(best.fit) < GOOD_FIT or torn_share(best.fit) == 0:
         return surfaces
     from homolog.geometry.contacts import cut_contacts
 

@@ -24,6 +24,7 @@ WHOLE_STARTS = (tips, axes)
 PART_STARTS = (inside, tips, axes)
 
 GLIMPSE = Stage(PART_NODES, (300,), 6, momentum=0.7, reach=GLANCE.reach)
+PLACES, PLACE_APART = 4, 0.35  # at which a part is rolled, and the mean distance between two of them
 GLANCES = 8  # that go on to the coarse levels
 SAME_MAP = 0.08  # mean geodesic distance within which two fits are much the same
 GOOD_FIT = 0.007  # an energy below which no limb is out of place
@@ -154,10 +155,10 @@ def search_partial(pair: Pair) -> list[Candidate]:
         else []
     )
     grown = best_fits(patches(pair), lambda start: start(), keep=8)
-    found = _advance(found + grown, GLANCE, keep=6)
-    again = _begin(
-        anchor_starts(pair, [anchors_of(each.fit) for each in found[:3]], rolls=6), GLIMPSE, keep=4
-    )
+    found = _advance(found + grown, GLANCE, keep=12)
+    # A limb in the right place may be rolled the wrong way, and then fits worse than one on the other side.
+    places = [anchors_of(each.fit) for each in _distinct(found, PLACES, apart=PLACE_APART)]
+    again = _begin(anchor_starts(pair, places, rolls=6), GLIMPSE, keep=4)
     return _advance(_distinct(found + _advance(again, GLANCE, keep=4), 4), COARSE, keep=4)
 
 
@@ -198,13 +199,13 @@ def _starts_near(fit: Fit) -> list[Start]:
     return anchor_starts(pair, [*sorted(distinct_pairings(pair), key=departure)[:15], anchors_of(fit)])
 
 
-def _distinct(candidates: list[Candidate], count: int) -> list[Candidate]:
+def _distinct(candidates: list[Candidate], count: int, *, apart: float = SAME_MAP) -> list[Candidate]:
     """The best few that differ all over, or in a part as small as a foot or a jaw."""
 
     def differ(one: Fit, other: Fit) -> bool:
         gaps, mass = disagreement(one, other), one.pair.source.coarse.mass
         mass = mass / (one.source.mass @ one.forward.inside + 1e-9 if one.pair.is_partial else 1)
-        return bool(mass @ gaps > SAME_MAP or mass @ (gaps > 3 * SAME_MAP) > 0.015)
+        return bool(mass @ gaps > apart or mass @ (gaps > 3 * apart) > 0.015)
 
     kept: list[Candidate] = []
     for candidate in sorted(candidates, key=lambda each: each.cost):

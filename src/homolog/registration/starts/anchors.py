@@ -1,7 +1,6 @@
 """First fits from a few paired nodes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +17,7 @@ from homolog.registration.pair import Pair
 
 Start = Callable[[], Fit]
 
-PART_NODES, PART_STEPS = 125, 3  # a part has many more places to be tried in
+PART_NODES = 125  # a part has many more places to be tried in
 DETOUR = 1.1  # paths on a part go round what was cut away, so they make it seem larger than it is
 REMOTENESS_DISCOUNT = 0.7
 SWING = Stage(None, (10, 30, 100), 5, momentum=0.6, partners=FIXED)
@@ -62,16 +61,7 @@ def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Fit:
         )
     laid = rigid_pose(here, Similarity(np.array(scale), rotation, here.mass @ there.points[forward]))
     fit = Fit(pair, here, there, Partners.of(forward), Partners.of(backward), laid, scale=scale)
-    return settled(relax(fit, _brief(SWING, pair)), guides)
-
-
-def settled(fit: Fit, guides: tuple[Floats, Floats] | None = None) -> Fit:
-    """A first pose, let down onto the target."""
-    return relax(fit, _brief(SETTLE, fit.pair), guides=guides)
-
-
-def _brief(stage: Stage, pair: Pair) -> Stage:
-    return replace(stage, steps=PART_STEPS) if pair.is_partial else stage
+    return relax(relax(fit, SWING), SETTLE, guides=guides)
 
 
 def _guides(pair: Pair, here: Level, there: Level, anchors: Indices, scale: float) -> tuple[Floats, Floats]:

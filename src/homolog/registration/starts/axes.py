@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from homolog.geometry.alignment import Similarity, axis_rotations, principal_axes
-from homolog.registration.deformation import SCALES
+from homolog.registration.deformation import SCALES, relax
 from homolog.registration.fit import Fit, rigid_pose
 from homolog.registration.pair import Pair
-from homolog.registration.starts.anchors import Start, settled, start_nodes
+from homolog.registration.starts.anchors import SETTLE, Start, start_nodes
 
 COLOR_REACH = 0.4  # how far a node will look for a colour that is one standard deviation nearer its own
 
@@ -33,4 +33,6 @@ def from_move(pair: Pair, move: Similarity, *, by_color: bool = False) -> Fit:
     """Lay the source on the target from a similarity."""
     here, there = pair.levels(start_nodes(pair), float(move.scale))
     fit = Fit.unpaired(pair, here, there, rigid_pose(here, move), float(move.scale))
-    return settled(fit, (COLOR_REACH * here.colors, COLOR_REACH * there.colors) if by_color else None)
+    return relax(
+        fit, SETTLE, guides=(COLOR_REACH * here.colors, COLOR_REACH * there.colors) if by_color else None
+    )
