@@ -24,6 +24,7 @@ from scipy.stats import spearmanr
 
 import homolog
 from homolog.geometry.mesh import Mesh, lengths, unit
+from homolog.geometry.proxy import fill_holes
 from homolog.io.landmarks.sets import LandmarkSet
 from homolog.morphometrics.atlas import Atlas
 from homolog.morphometrics.landmarks import combine_templates
@@ -100,31 +101,35 @@ def landmarks_row(collection: Collection) -> dict[str, str]:
     return row
 
 
-def without_quarter(shape: homolog.Shape, seed: int) -> tuple[homolog.Shape, np.ndarray, float]:
+def without_quarter(shape: homolog.Shape, seed: int, capped: bool) -> tuple[homolog.Shape, np.ndarray, float]:
     """The shape with a quarter of its faces cut off by a random plane, and that plane's normal and height."""
     normal = unit(np.random.default_rng(seed).normal(size=3))
     heights = (shape.vertices @ normal)[shape.faces].max(axis=1)
     level = float(np.quantile(heights, 0.75))
     part = Mesh(shape.vertices, shape.faces).part(shape.faces[heights <= level])
+    part = fill_holes(part, len(part.faces)) if capped else part
     return homolog.Shape(part.points, part.faces), normal, level
 
 
 def broken_row(collection: Collection) -> dict[str, str]:
-    """The first three specimens, left open where they are cut, from one template."""
-    marks, lost, estimated, found = collection.marks, [], [], []
-    for seed, each in enumerate(marks[1:4]):
-        shape, normal, level = without_quarter(each.shape, seed)
-        placed = collection.placed(marks[:1], shape, estimate=True)
-        lost += list(each.points @ normal > level)
-        estimated += list(placed.estimated)
-        found += list(errors([placed], [each])[0])
-    lost, estimated, found = map(np.array, (lost, estimated, found))
-    return {
-        "lost and not placed": f"{estimated[lost].sum()} of {lost.sum()}",
-        "others placed": f"{(~estimated[~lost]).sum()} of {(~lost).sum()}",
-        "their error": f"{found[~lost & ~estimated].mean():.2f}",
-        "error of the estimates": f"{found[estimated].mean():.2f}" if estimated.any() else "",
-    }
+    """The first three specimens, from one template: left open where they are cut, and closed there."""
+    marks, row = collection.marks, {}
+    for kind in ("open", "capped"):
+        lost, estimated, found = [], [], []
+        for seed, each in enumerate(marks[1:4]):
+            shape, normal, level = without_quarter(each.shape, seed, kind == "capped")
+            placed = collection.placed(marks[:1], shape, estimate=True)
+            lost += list(each.points @ normal > level)
+            estimated += list(placed.estimated)
+            found += list(errors([placed], [each])[0])
+        lost, estimated, found = map(np.array, (lost, estimated, found))
+        row |= {
+            f"{kind}: lost and not placed": f"{estimated[lost].sum()} of {lost.sum()}",
+            f"{kind}: others placed": f"{(~estimated[~lost]).sum()} of {(~lost).sum()}",
+            f"{kind}: their error": f"{found[~lost & ~estimated].mean():.2f}",
+            f"{kind}: error of the estimates": f"{found[estimated].mean():.2f}" if estimated.any() else "",
+        }
+    return row
 
 
 def on_mean(atlas: Atlas, row: int, marks: LandmarkSet) -> np.ndarray:

@@ -8,7 +8,7 @@ from homolog.geometry.mesh import Mesh, dots, lengths, summed, unit
 
 FLAT, SHARP = np.cos(np.radians([12, 35]))  # folds within a lid, and round it
 FAN = 12  # so many faces round one vertex were put there to fill a hole
-LEAST_CAP, MOST_CAPS = 0.003, 0.3  # of the area. A shape with more flat sides than that was built so
+LEAST_CAP, MOST_CAPS = 0.003, 0.55  # of the area. A shape with more flat sides than that was built so
 
 
 def cap_faces(mesh: Mesh) -> Mask:
@@ -28,5 +28,5 @@ def cap_faces(mesh: Mesh) -> Mask:
     )
     is_flat = lengths(summed(patch, mesh.area_vectors, len(area))) > 0.9 * area
     is_flat[patch[in_fan]] = True
-    is_cap = is_flat & (area > LEAST_CAP * mesh.area) & (sharp > 0.6 * around) & (np.bincount(patch) >= 8)
+    is_cap = is_flat & (area > LEAST_CAP * mesh.area) & (sharp > 0.5 * around) & (np.bincount(patch) >= 8)
     return is_cap[patch] & (area[is_cap].sum() < MOST_CAPS * mesh.area)

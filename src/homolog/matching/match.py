@@ -6,7 +6,7 @@ from homolog.compute import Progress, choose_device, serial_blas
 from homolog.geometry.shape import Shape
 from homolog.io.landmarks import Landmarks, read_landmarks
 from homolog.maps.correspondence import Correspondence
-from homolog.registration.deformation import CONVERGE, FINE, MEDIUM, deform
+from homolog.registration.deformation import CONVERGE, FINE, deform
 from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import NO_LANDMARKS, Ranking, register
 from homolog.registration.result import Job
@@ -63,9 +63,7 @@ def match(
 
 def _finish(job: Job, ranking: Ranking) -> Correspondence:
     fit = ranking.best.fit
-    if not fit.pair.is_partial:
-        fit = untwist(deform(fit, MEDIUM), twists=FIFTHS)
-    return job.from_fit(deform(fit, CONVERGE, FINE), ranking)
+    return job.from_fit(deform(untwist(fit, twists=FIFTHS), CONVERGE, FINE), ranking)
 
 
 def _alternatives(job: Job, ranking: Ranking) -> tuple[Correspondence, ...]:

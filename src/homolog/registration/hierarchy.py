@@ -183,10 +183,10 @@ class Hierarchy:
 
     @lazy
     def is_sheet(self) -> bool:
-        """Whether the shape is so flat, or encloses so little, that which side is outside is a guess."""
+        """Whether the shape is open, and so flat or encloses so little that which side is outside is a guess."""
         fine = self.fine
         volume = abs(fine.mass @ dots(fine.points, fine.normals)) / 3
-        return bool(np.linalg.norm(fine.mass @ fine.normals) > 0.8 or volume < 0.004)
+        return self.is_cut and bool(np.linalg.norm(fine.mass @ fine.normals) > 0.8 or volume < 0.004)
 
     def with_features(self, features: Floats) -> "Hierarchy":
         """The same levels, carrying (n_proxy, d) features."""

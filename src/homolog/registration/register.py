@@ -8,12 +8,11 @@ from homolog.arrays import Indices, Mask
 from homolog.compute import in_parallel, lazy
 from homolog.geometry.caps import cap_faces
 from homolog.geometry.surface import Surface
-from homolog.registration.energy import ONE_SIDED, correlations, disagreement, energy, torn_share
+from homolog.registration.energy import ONE_SIDED, correlations, disagreement, torn_share
 from homolog.registration.fit import Fit
 from homolog.registration.pair import LONGEST_EDGE, Pair
 from homolog.registration.rigid import best_similarity, rigid_residual
 from homolog.registration.search import (
-    GOOD_FIT,
     SAME_MAP,
     SURELY_WHOLE,
     SUSPECT,
@@ -26,7 +25,9 @@ from homolog.registration.starts.tips import has_limbs
 NO_LANDMARKS = np.empty((0, 2), np.int64)
 SAME_CURVES, POSED = 0.855, 0.04  # the correlation, and the rigid residual, of one body in two poses
 SIDE_GAIN = 1.3
-OTHER_SIDE = 0.94  # the mirror image's rigid misfit over the shape's own, below which it is searched
+# The mirror image's rigid misfit over the shape's own, below which it is searched: for wholes, and for parts.
+OTHER_SIDE = (0.94, 0.8)
+STRAINED = 0.012  # the cost above which contacts may be what holds a fit back
 NEAR_PERFECT = 0.003
 TIE = 1.04  # costs within this factor do not tell two fits apart
 DISPUTE = 0.4  # a landmark this far along the surface from where the shapes put it is on the wrong limb
@@ -98,10 +99,18 @@ def register(
 
 
 def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
-    """Lids on both shapes may well belong to each other."""
+    """Lids on both shapes may well belong to each other, and one that lies off the other shape does no harm."""
     if best.cost < SURELY_WHOLE:
         return surfaces
-    caps = [np.empty(0, bool) if each.shape.is_cloud else cap_faces(each.full) for each in surfaces]
+
+    def lids(surface: Surface) -> Mask:
+        if surface.shape.is_cloud or not (faces := cap_faces(surface.full)).any():
+            return np.zeros(0, bool)
+        fit = best.fit if best.fit.pair.source.surface is surface else best.fit.reverse()
+        nodes = fit.source.owner[surface.full_on_proxy[surface.full.faces[faces, 0]].vertices]
+        return faces & (fit is best.fit or fit.has_partner[nodes].any())
+
+    caps = in_parallel(lids, surfaces)
     if caps[0].any() and caps[1].any() and best.cost < SUSPECT:
         return surfaces
     return [
@@ -112,7 +121,7 @@ def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
 
 def _without_contacts(surfaces: list[Surface], best: Candidate) -> list[Surface]:
     """A handle that both shapes have, such as a chair's back, does not tear."""
-    if energy(best.fit) < GOOD_FIT or torn_share(best.fit) == 0:
+    if best.cost < STRAINED or torn_share(best.fit) == 0:
         return surfaces
     from homolog.geometry.contacts import cut_contacts
 
@@ -130,7 +139,7 @@ def _with_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
     if mirror is not None or _is_posed(first.best.fit):
         return first
     own, other = (best_similarity(each.source.coarse, pair.target.coarse)[1] for each in (pair, image))
-    if other > OTHER_SIDE * own:
+    if other > OTHER_SIDE[first.best.fit.pair.is_partial] * own:
         return first
     second = _with_landmarks(image, landmarks)
     return second if SIDE_GAIN * second.best.cost < first.best.cost else first

@@ -31,7 +31,7 @@ GOOD_FIT = 0.007  # an energy below which no limb is out of place
 IN_THE_RUNNING, CLOSE_RACE = 1.2, 1.08  # costs, over the best
 SURELY_WHOLE = 0.0015  # a cost that leaves a part no room to win
 SUSPECT = 0.02  # and one above which parts are sought even between shapes that are cut alike
-LARGEST_PART = 0.88  # with less missing from either, the shapes fit as wholes
+LARGEST_PART = 0.92  # with less missing from either, the shapes fit as wholes
 MOST_OF_IT, ALL_OF_IT = 0.8, 0.95
 PART_RACE = 1.5
 

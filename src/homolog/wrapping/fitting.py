@@ -98,9 +98,7 @@ def fine_fit(ranking: Ranking) -> Fit:
     fit = ranking.best.fit
     if fit.pair.is_partial and rigid_residual(fit) < FACE_LIKE:
         return face_fit(_template_on_scan(ranking, fit))
-    if not fit.pair.is_partial:
-        fit = untwist(fit, twists=FIFTHS)
-    return deform(_template_on_scan(ranking, deform(fit, CONVERGE)), FINE)
+    return deform(_template_on_scan(ranking, deform(untwist(fit, twists=FIFTHS), CONVERGE)), FINE)
 
 
 def _template_on_scan(ranking: Ranking, fit: Fit) -> Fit:

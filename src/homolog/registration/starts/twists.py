@@ -36,14 +36,12 @@ class Limb:
     along: Floats
 
 
-def untwist(fit: Fit, others: tuple[Fit, ...] = (), *, twists: tuple[float, ...] = THIRDS) -> Fit:
-    """A two-way medium fit with each limb at its best: as it is, twisted, or as one of `others` has it."""
-    limbs = _limbs(fit.pair.source)
-    if not limbs or fit.returned is None:
+def untwist(fit: Fit, *, twists: tuple[float, ...] = THIRDS) -> Fit:
+    """A two-way medium fit with each limb at its best: as it is, or twisted. Any other fit stays as it is."""
+    if fit.pair.is_partial or fit.returned is None or not (limbs := _limbs(fit.pair.source)):
         return fit
     trials = [
         fit,
-        *others,
         *in_parallel(lambda turn: relax(_twist(fit, limbs, 2 * np.pi * turn), SETTLE), twists),
     ]
     chosen = fit
