@@ -12,7 +12,7 @@ from homolog.registration.energy import disagreement, energy
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair
-from homolog.registration.search import GOOD_FIT, best_fits, search_whole
+from homolog.registration.search import GOOD_FIT, Candidate, best_fits, search_whole, torn_fit
 from homolog.registration.starts.anchors import anchor_starts
 from homolog.registration.starts.given import from_maps
 
@@ -74,12 +74,15 @@ def facing_alike(pair: Pair, maps: tuple[Indices, Indices]) -> Pair:
 
 def repair(fit: Fit) -> Fit:
     """A fit that is clearly better and keeps most of this one, if there is one; else this one."""
-    if (own := energy(fit)) > GOOD_FIT:
-        for found in search_whole(fit.pair, near=fit):
-            kept = fit.pair.source.coarse.mass @ (disagreement(found.fit, fit) < 2 * REACH)
-            if AS_GOOD * energy(found.fit) < own and kept > 0.5:
-                return found.fit
-    return fit
+    if energy(fit) < GOOD_FIT:
+        return fit
+    own = Candidate.of(fit)
+    for found in search_whole(fit.pair, near=fit):
+        kept = fit.pair.source.coarse.mass @ (disagreement(fit, found.fit) < 2 * REACH)
+        if AS_GOOD * found.cost < own.cost and kept > 0.5:
+            own = found
+            break
+    return (torn_fit(ways, own) or own).fit
 
 
 def held_fit(pair: Pair, forward: Indices) -> Fit:

@@ -10,13 +10,17 @@ from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
 from homolog.registration.energy import disagreement, strain_of
 from homolog.registration.fit import Fit
+from homolog.registration.hierarchy import Level
 from homolog.registration.register import TIE, Ranking
 from homolog.registration.rigid import NEARLY_RIGID, rigid_residual
 from homolog.registration.search import Candidate
 
 HALF_CONFIDENCE_ERROR = 0.05  # the expected error, on a unit-area shape, at which confidence is a half
 SMOOTHING = 1000.0  # a data weight: a fault spoils the map for about 0.03 of √area round it
-POOR_FIT = 0.019  # the cost of a fit that is as likely wrong as right; twice that if it has hardly bent
+# The cost of a fit that is as likely wrong as right; twice that if it has hardly bent. Between closed shapes, which
+# leave a wrong fit no edge to hide behind, it is higher.
+POOR_FIT, POOR_CLOSED_FIT = 0.019, 0.028
+USUAL_DETAIL = 0.95  # the slope of the features on a body
 
 
 def confidence_of(expected_error: Floats) -> Floats:
@@ -53,12 +57,25 @@ def expected_error(fit: Fit, forward: Spots, ranking: Ranking) -> Floats:
     spread = source.smooth(
         (faults + 0.4 * fit.scale * dissent[fit.pair.source.coarse.owner])[:, None], SMOOTHING
     )[:, 0]
-    return spread + 0.1 * (np.sqrt(source.mass) * fit.scale + np.sqrt(forward.sample(fit.target.mass)))
+    meshing = 0.1 * (np.sqrt(source.mass) * fit.scale + np.sqrt(forward.sample(fit.target.mass)))
+    return (spread + meshing) * np.sqrt(USUAL_DETAIL / (_detail(source) + 0.1))
+
+
+def _detail(level: Level) -> Floats:
+    """(n,) the slope of the features round each node. Where there is little, nothing stops a map sliding."""
+    ends = np.array(level.ends)
+    rises, runs = (lengths(np.subtract(*values[ends])) for values in (level.features[:, :2], level.points))
+    sums, counts = (
+        np.bincount(ends.ravel(), each, len(level)) for each in (np.tile(rises / (runs + 1e-3), 2), None)
+    )
+    return level.smooth(level.smooth((sums / np.maximum(counts, 1))[:, None], SMOOTHING), SMOOTHING)[:, 0]
 
 
 def poorness(found: Candidate) -> float:
     """One for a fit that is as likely wrong as right, and less for a better one."""
-    return found.cost / (POOR_FIT if rigid_residual(found.fit) > NEARLY_RIGID else 2 * POOR_FIT)
+    pair = found.fit.pair
+    poor = POOR_FIT if pair.source.is_cut or pair.target.is_cut else POOR_CLOSED_FIT
+    return found.cost / (poor if rigid_residual(found.fit) > NEARLY_RIGID else 2 * POOR_FIT)
 
 
 def pair_score(fit: Fit, ranking: Ranking, errors: Floats) -> tuple[float, list[str]]:

@@ -56,11 +56,11 @@ def search(pair: Pair) -> list[Candidate]:
     found = [candidate for each in pairs for candidate in search_whole(each)]
     found = _distinct(found, len(found))
     if pair.source.is_cut or pair.target.is_cut:
-        found += _partial_fits(pairs, found[0])
+        found += _partial_fits(pairs, found)
     return _distinct(found, len(found))
 
 
-def _partial_fits(pairs: list[Pair], whole: Candidate) -> list[Candidate]:
+def _partial_fits(pairs: list[Pair], wholes: list[Candidate]) -> list[Candidate]:
     """The best with either shape as the smaller, and any of those that is exact as a rigid fit.
 
     A partial fit is one-way, and so has the lower energy. The whole one is therefore let go as a partial one
@@ -70,11 +70,14 @@ def _partial_fits(pairs: list[Pair], whole: Candidate) -> list[Candidate]:
     def finish(fit: Fit) -> Fit:
         return deform(fit if fit.scale < 1.1 else deform(fit.reverse(), COARSE), MEDIUM)
 
-    first = whole.fit
-    let_go = replace(
-        first, pair=replace(first.pair, is_partial=True), returned=None, scale=first.pair.scale or 1.0
-    )
-    found = [Candidate.of(finish(deform(let_go, COARSE)))]
+    def let_go(fit: Fit) -> Fit:
+        partial = replace(
+            fit, pair=replace(fit.pair, is_partial=True), returned=None, scale=fit.pair.scale or 1.0
+        )
+        return finish(deform(partial, COARSE))
+
+    whole, first = wholes[0], wholes[0].fit
+    found = in_parallel(lambda each: Candidate.of(let_go(each.fit)), wholes[:2])
     cut_alike = first.pair.source.is_cut == first.pair.target.is_cut
     if whole.cost > (SUSPECT if cut_alike and _is_whole(found[0].fit, first) else SURELY_WHOLE):
         readings = [replace(way, is_partial=True) for each in pairs for way in (each, each.reverse())]
@@ -86,7 +89,7 @@ def _partial_fits(pairs: list[Pair], whole: Candidate) -> list[Candidate]:
         found += best_fits(contenders(_distinct(coarse, 3), within=PART_RACE), finish, keep=3)
     rigid = [
         Candidate(fit, cost(fit) / PART_HANDICAP)
-        for fit in in_parallel(as_one_object, contenders(found))
+        for fit in in_parallel(as_one_object, [each.fit for each in found])
         if fit
     ]
     found = [each for each in found if not _sheds_a_limb(each.fit, first)]
