@@ -8,11 +8,11 @@ from homolog.arrays import Indices
 from homolog.geometry.geodesics import nearest_origin, nearest_preimage
 from homolog.geometry.mesh import dots, lengths
 from homolog.registration.deformation import COARSE, HOLD, MEDIUM, deform, relax
-from homolog.registration.energy import disagreement, energy
+from homolog.registration.energy import cost, disagreement, energy
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair
-from homolog.registration.search import GOOD_FIT, Candidate, best_fits, search_whole, torn_fit
+from homolog.registration.search import GOOD_FIT, best_fits, search_whole
 from homolog.registration.starts.anchors import anchor_starts
 from homolog.registration.starts.given import from_maps
 
@@ -76,13 +76,12 @@ def repair(fit: Fit) -> Fit:
     """A fit that is clearly better and keeps most of this one, if there is one; else this one."""
     if energy(fit) < GOOD_FIT:
         return fit
-    own = Candidate.of(fit)
-    for found in search_whole(fit.pair, near=fit):
-        kept = fit.pair.source.coarse.mass @ (disagreement(fit, found.fit) < 2 * REACH)
-        if AS_GOOD * found.cost < own.cost and kept > 0.5:
-            own = found
-            break
-    return (torn_fit(ways, own) or own).fit
+    own = cost(fit)
+    for other in search_whole(fit.pair, near=fit):
+        kept = fit.pair.source.coarse.mass @ (disagreement(fit, other.fit) < 2 * REACH)
+        if AS_GOOD * other.cost < own and kept > 0.5:
+            return other.fit
+    return fit
 
 
 def held_fit(pair: Pair, forward: Indices) -> Fit:

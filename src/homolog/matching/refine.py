@@ -121,7 +121,9 @@ def refine(
             rough, fit = steered_fits(pair, maps, guides)
         job = replace(job, settings={**job.settings, "mirror": pair.source.is_mirrored})
         found, is_dense = job.from_fit(fit, Ranking.of(rough)), (start >= 0).mean() > DENSE_SHARE
-        return _with_spots_of(given, found) if is_dense and is_as_good(start, fit) else found
+        return (
+            _with_spots_of(given, found) if is_dense and is_as_good(start, fit.oriented_as(pair)) else found
+        )
 
 
 def _record(

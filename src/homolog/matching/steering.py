@@ -35,7 +35,7 @@ def steered_fits(
 
     fit = fit_of_maps(steered, maps)
     if (mended := repair(before := plain(fit, MEDIUM.nodes))) is not before:
-        other = deform(replace(mended, pair=steered), MEDIUM)
+        other = deform(replace(mended.oriented_as(pair), pair=steered), MEDIUM)
         fit = other if _misfit(other) < TOLERANCE * _misfit(fit) else fit
     return plain(fit, MEDIUM.nodes), plain(deform(fit, CONVERGE, FINE), FINE.nodes)
 

@@ -134,12 +134,13 @@ def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:
         # A twisted hand can cost the right fit a close race, so each is judged again at its best.
         found = best_fits(close, untwist, keep=4) + found[len(close) :]
     found = [replace(each, fit=each.fit.oriented_as(pair)) for each in found]
-    if energy(found[0].fit) > GOOD_FIT and (torn := torn_fit(contenders(glances[:4]), found[0])):
+    one_way = contenders(glances[:4]) if near is None else [replace(near.oriented_as(way), returned=None)]
+    if energy(found[0].fit) > GOOD_FIT and (torn := _torn_fit(one_way, found[0])):
         return [torn]
     return found
 
 
-def torn_fit(fits: list[Fit], rival: Candidate) -> Candidate | None:
+def _torn_fit(fits: list[Fit], rival: Candidate) -> Candidate | None:
     """The best that one-way fits lead to, if it is better than a two-way `rival`.
 
     Where the shape underneath has fused limbs, it cannot be laid on the other without tearing. Laid on, it need
