@@ -26,6 +26,8 @@ PART_STARTS = (inside, tips, axes)
 GLIMPSE = Stage(PART_NODES, (300,), 6, momentum=0.7, reach=GLANCE.reach)
 PLACES, PLACE_APART = 4, 0.35  # at which a part is rolled, and the mean distance between two of them
 GLANCES = 8  # that go on to the coarse levels
+# Wrinkles can lock a skirt or a trunk in a twist, which a slack fit on position alone lets out.
+SLACKEN = replace(COARSE, data_weights=(30, 100), feature_weight=0.0)
 SAME_MAP = 0.08  # mean geodesic distance within which two fits are much the same
 GOOD_FIT = 0.007  # an energy below which no limb is out of place
 IN_THE_RUNNING, CLOSE_RACE = 1.2, 1.08  # costs, over the best
@@ -129,7 +131,11 @@ def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:
     found = _two_way(glances)
     if energy(found[0].fit) > GOOD_FIT:
         found = _distinct(found + _two_way(_limbs_dealt_again(found[:2])[:2]), 5)
-    found = best_fits(contenders(found, within=IN_THE_RUNNING), lambda fit: deform(fit, MEDIUM), keep=4)
+    fits = contenders(found, within=IN_THE_RUNNING)
+    runs = [(fit, (MEDIUM,)) for fit in fits] + [
+        (fit, (SLACKEN, COARSE, MEDIUM)) for fit in fits[:2] if fits[1:]
+    ]
+    found = best_fits(runs, lambda run: deform(run[0], *run[1]), keep=4)
     if len(close := contenders(found, within=CLOSE_RACE)) > 1:
         # A twisted hand can cost the right fit a close race, so each is judged again at its best.
         found = best_fits(close, untwist, keep=4) + found[len(close) :]

@@ -13,7 +13,7 @@ from homolog.registration.sliding.evidence import Channels, shared_channels
 from homolog.registration.sliding.landing import is_flipped, land
 from homolog.registration.sliding.problem import Problem
 
-JUDGED_BANDS = slice(1, 3)  # wide enough to survive sampling, and too narrow to agree by chance
+JUDGED_BANDS = (1, 3)  # wide enough to survive sampling, and too narrow to agree by chance
 LEAST_OVERLAP, CLOSE_FIT = (0.3, 0.7), 0.1  # a fit that has hardly stretched is believed on less
 MOST_STRETCH = 0.35
 MOST_BLIND_STRETCH = 0.12  # if nothing agrees beyond chance
@@ -75,8 +75,8 @@ def judge(problem: Problem, state: Attachment) -> tuple[Verdict, Floats]:
     """The verdict on a fit, and at each vertex a factor from 0 to 1 on the confidence in it."""
     template, scan, mesh, attached = problem.source, problem.target, problem.source.mesh, state.attached
     landing, areas = land(scan.mesh, state.points, state.seeds), template.mass * attached
-    split = template.band_filter(attached.astype(float))
-    ours, theirs = (split(s)[:, JUDGED_BANDS] for s in (template.values, landing.spots.sample(scan.values)))
+    split = template.band_filter(attached.astype(float), *JUDGED_BANDS)
+    ours, theirs = (split(s) for s in (template.values, landing.spots.sample(scan.values)))
     channels = shared_channels(ours, theirs, areas)
     over = ((landing.overhang < RAGGED) & (template.exposure > 0.3))[mesh.faces].all(axis=1) & attached[
         mesh.faces

@@ -10,6 +10,7 @@ from homolog.geometry.alignment import fit_similarity, size_of
 from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh, dots, lengths
 from homolog.geometry.rotations import nearest_rotations
+from homolog.geometry.solver import factorize
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Level
 from homolog.registration.sliding.landing import Landing, is_flipped, land
@@ -73,7 +74,7 @@ def attach(problem: Problem, state: Attachment, overhang: float) -> Attachment:
         seeds = seeds[holders[nearest_origin(source.mesh.graph, holders)[0]]]
     landing = land(target.mesh, points, seeds)
     trust = _trust(problem, points, landing, overhang)
-    weights = np.where(trust > 0, SOFTEST * (HELD / SOFTEST) ** trust, 0.0)
+    weights = np.where(trust > 0, HELD * (SOFTEST / HELD) ** (1 - trust), 0.0)
     points = _follow(problem, points, landing.points, weights)
     attached = trust > 0.6
     faces = source.mesh.faces[attached[source.mesh.faces].all(axis=1)]
@@ -126,12 +127,13 @@ def _trust(problem: Problem, points: Floats, landing: Landing, overhang: float) 
 
 def _follow(problem: Problem, shape: Floats, goals: Floats, data_weights: Floats) -> Floats:
     """The (n, 3) `shape`, moved to its goals by the smoothest displacement that (n,) data weights allow."""
-    if (data_weights >= HELD).all():
+    free, level, moves = data_weights < HELD, problem.rest, goals - shape
+    if not free.any():
         return goals
-    weights = data_weights + 1e-3
-    return shape + problem.rest.system(weights).solve(
-        (data_weights * problem.rest.mass)[:, None] * (goals - shape)
-    )
+    holds, rows = (data_weights * level.mass)[free], level.laplacian[free]
+    system = factorize(rows[:, free] + sparse.diags_array(holds + 1e-3 * level.mass[free]))
+    moves[free] = system.solve(holds[:, None] * moves[free] - rows @ (moves * ~free[:, None]))
+    return shape + moves
 
 
 def _untangle(problem: Problem, state: Attachment) -> Attachment:

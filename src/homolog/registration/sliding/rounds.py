@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.arrays import Floats
+from homolog.compute import both
 from homolog.geometry.alignment import size_of
 from homolog.geometry.mesh import dots, lengths
 from homolog.registration.rigid import NEARLY_RIGID
@@ -68,12 +69,14 @@ def slide_where_it_helps(problem: Problem, state: Attachment, bending: float) ->
 
 def agreement(problem: Problem, state: Attachment) -> float:
     """The best correlation, in curvature or colour, between the source's finest detail and that under it."""
-    split = problem.source.band_filter(state.attached.astype(float))
     under = land(problem.target.mesh, state.points, state.seeds).spots.sample(problem.target.values)
     band = int(
         max(np.median(side.mesh.graph.data) for side in (problem.source, problem.target)) > 1.5 * BLURS[1]
     )
-    ours, theirs = (split(values)[:, band : band + 1] for values in (problem.source.values, under))
+    ours, theirs = map(
+        problem.source.band_filter(state.attached.astype(float), band, band + 1),
+        (problem.source.values, under),
+    )
     return float(
         shared_channels(ours, theirs, problem.source.mass * state.attached).correlation.max(initial=0)
     )
@@ -95,17 +98,28 @@ def _round(
     target, tangents, attached = problem.target.mesh, membrane.tangents, state.attached
     points, landing = state.points, land(target, state.points, state.seeds)
     firmness = firmness * attached[problem.source.mesh.faces].all(axis=1)
-    bands = Bands(problem, tangents, landing, attached, schedule.band)
-    tether = Tether(problem, state.coarse, bands.information)
-    terms: list[Term] = [bands, tether, Rims(problem, tangents, attached), Landmarks(problem)]
-    system = membrane.system(schedule.stiffness, firmness, np.sum([term.blocks for term in terms], axis=0))
-    step = np.zeros((len(points), 2))
-    for _ in range(schedule.steps):
+    bands, rims = both(
+        lambda: Bands(problem, tangents, landing, attached, schedule.band),
+        lambda: Rims(problem, tangents, attached),
+    )
+    terms: list[Term] = [Tether(problem, state.coarse, bands.information), rims, Landmarks(problem)]
+    system = membrane.system(schedule.stiffness, firmness, sum((term.blocks for term in terms), bands.blocks))
+
+    def by_shape() -> tuple[Floats, Floats]:
         axes = tangents.posed_axes(points, landing.normals)
         elastic = membrane.gradient(points / size, landing.normals, firmness, schedule.forgiven)
-        gradient = schedule.stiffness * dots(axes, elastic[:, None])
-        gradient += sum(term.gradient(landing, axes) for term in terms)
-        step = MOMENTUM * step - system.solve(gradient)
+        return axes, sum(
+            (term.gradient(landing, axes) for term in terms),
+            schedule.stiffness * dots(axes, elastic[:, None]),
+        )
+
+    def by_signals() -> Floats:
+        return bands.gradient(landing)
+
+    step = np.zeros((len(points), 2))
+    for _ in range(schedule.steps):
+        (axes, gradient), more = both(by_shape, by_signals)
+        step = MOMENTUM * step - system.solve(gradient + more)
         step /= np.maximum(1, lengths(step) / LONGEST_STEP)[:, None]
         moved, spots = points + size * np.einsum("ij,ijk->ik", step, axes), landing.spots
         landing = land(target, moved, spots.vertices, likely=spots.faces)

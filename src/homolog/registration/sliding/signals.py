@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -84,21 +85,22 @@ class Signals:
         """(n, d) values spread along the surface over about `BLURS[level]`."""
         return self.shape.fine.smooth(values, 2 * (self.size / BLURS[level]) ** 2)
 
-    def band_filter(self, known: Floats) -> Callable[[Floats], Floats]:
-        """A function that splits (n, 4) signals into (n, len(BLURS), 4) bands, from sharp to blurred.
+    def band_filter(
+        self, known: Floats, first: int = 0, last: int = len(BLURS)
+    ) -> Callable[[Floats], Floats]:
+        """A function that splits (n, 4) signals into (n, last − first, 4) bands, from sharp to blurred.
 
         The (n,) `known` says how far each vertex's signal counts, so that a hole leaves no edge in the bands.
         """
-        weights = np.repeat(known[:, None] + 1e-6, 4, axis=1)
-        totals = [self.blur(weights, level) for level in range(1, len(BLURS))]
+        weights, levels = known[:, None] + 1e-6, range(max(first, 1), min(last + 1, len(BLURS)))
+        totals = {level: self.blur(weights, level) for level in levels}
 
         def bands(signals: Floats) -> Floats:
-            split = []
-            for level, total in enumerate(totals, 1):
-                smoothed = self.blur(weights * signals, level) / total
-                split.append(signals - smoothed)
-                signals = smoothed
-            return np.stack([*split, signals], axis=1)
+            blurred = [signals]
+            for level, total in totals.items():
+                blurred.append(self.blur(weights * blurred[-1], level) / total)
+            blurred = [*blurred[bool(first) :], np.zeros_like(signals)]
+            return np.stack([sharp - soft for sharp, soft in pairwise(blurred[: last - first + 1])], axis=1)
 
         return bands
 

@@ -45,10 +45,10 @@ class Bands:
         self, problem: Problem, tangents: Tangents, landing: Landing, attached: Mask, band: int
     ) -> None:
         source, self._signals = problem.source, problem.target.values
-        self._tangents, self._areas, self._band = tangents, source.mass * attached, band
+        self._tangents, self._areas = tangents, source.mass * attached
         known = attached * _inside(landing)
-        self._split = source.band_filter(known)
-        ours = self._split(source.values)[:, band:]
+        self._split = source.band_filter(known, band)
+        ours = self._split(source.values)
         self._channels = channels = shared_channels(ours, self._seen(landing), source.mass * known)
         self.information = float(channels.information.sum()) / ours.shape[1]
         slopes = tangents.gradients(channels.source)
@@ -57,14 +57,15 @@ class Bands:
         self._weighted = slopes * (channels.information / patches / (1 + aliasing / channels.noise))
         self.blocks = self._areas[:, None, None] * np.einsum("ijc,ikc->ijk", self._weighted, slopes)
 
-    def gradient(self, landing: Landing, axes: Floats) -> Floats:
+    def gradient(self, landing: Landing) -> Floats:
+        """As a `Term`'s. Its slopes are the source's own, so it needs no axes."""
         residuals = self._channels.of_target(self._seen(landing)) - self._channels.source
         residuals /= 1 + residuals**2 / (OUTLIER**2 * self._channels.noise)
         gradient = (self._areas * _inside(landing))[:, None] * dots(self._weighted, residuals[:, None])
         return self._tangents.spread(self._tangents.spread(gradient))
 
     def _seen(self, landing: Landing) -> Floats:
-        return self._split(landing.spots.sample(self._signals))[:, self._band :]
+        return self._split(landing.spots.sample(self._signals))
 
 
 class Rims:
