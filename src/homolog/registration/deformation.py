@@ -29,7 +29,7 @@ class Stage:
         rings: how far round a node the surface resists bending.
         normal_weight: the distance that counts as much as a unit difference between normals.
         momentum: the share of each step that carries over to the next.
-        partners: `FOLLOW` them downhill, `SEEK` them anywhere every third step, or keep them `FIXED`.
+        partners: `FOLLOW` them downhill, `SEEK` them anywhere every `period` steps, or keep them `FIXED`.
         feature_weight: how far curvature counts in choosing partners, beside its usual weight.
         reach: in a partial fit, the distance beyond which a point has no partner.
         trip: and, if the target is cut, how many nodes away from it its partner's partner may lie.
@@ -45,6 +45,7 @@ class Stage:
     reach: float = 1.0
     feature_weight: float = 1.0
     trip: float = 1.5
+    period: int = 3
 
 
 GLANCE = Stage(250, (300, 1000), 6, momentum=0.7, reach=0.15)
@@ -52,11 +53,23 @@ GLANCE = Stage(250, (300, 1000), 6, momentum=0.7, reach=0.15)
 UNFOLD = Stage(COARSE_NODES, (300, 1000), 6, normal_weight=0.1, partners=SEEK)
 COARSE = Stage(COARSE_NODES, (300, 1000), 15, normal_weight=0.06, reach=0.1)
 MEDIUM = Stage(MEDIUM_NODES, (1000, 3000), 12, rings=3, normal_weight=0.05, reach=0.1, trip=3.0)
-# The last two go on until the shapes have stopped moving, which a search cannot wait for.
+# The last two go on until the shapes have stopped moving, which a search cannot wait for. Partners that only
+# move downhill stop at the nearest wrinkle, so these seek them afresh, and slacken in between to act on it.
 CONVERGE = Stage(
-    MEDIUM_NODES, (1000, 4000), 16, rings=5, normal_weight=0.07, momentum=0.92, reach=0.1, trip=3.0
+    MEDIUM_NODES,
+    (1000, 4000) * 2,
+    10,
+    rings=5,
+    normal_weight=0.07,
+    momentum=0.92,
+    partners=SEEK,
+    period=5,
+    reach=0.1,
+    feature_weight=1.4,
 )
-FINE = Stage(None, (3000, 10_000), 7, rings=6, normal_weight=0.05, momentum=0.92, reach=0.05, trip=6.0)
+FINE = Stage(
+    None, (3000, 10_000), 7, rings=6, normal_weight=0.05, momentum=0.92, partners=SEEK, period=7, reach=0.05
+)
 HOLD = Stage(None, (10_000,), 2, rings=4, momentum=0.0, partners=FIXED)
 
 
@@ -72,7 +85,16 @@ def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None
     is_partial = fit.pair.is_partial
     scales = SCALES if is_partial and fit.pair.scale is None else (fit.scale, fit.scale)
     trip = stage.trip if is_partial and fit.pair.target.is_cut and stage.partners == FOLLOW else np.inf
-    rest = stage.steps, stage.rings, stage.normal_weight, stage.momentum, stage.partners, stage.reach, trip
+    rest = (
+        stage.steps,
+        stage.rings,
+        stage.normal_weight,
+        stage.momentum,
+        stage.partners,
+        stage.period,
+        stage.reach,
+        trip,
+    )
     ours, theirs = guides or _color_guides(fit)
     first = 12 if fit.returned else 6
     source = _side(fit.source, fit.laid, fit.forward, first, stage.feature_weight * fit.source.features, ours)

@@ -35,6 +35,7 @@ class Steps(NamedTuple):
     normal_weight: float
     momentum: float
     partners: int
+    period: int
     reach: float
     trip: float
     is_partial: bool
@@ -60,7 +61,7 @@ def run_steps(
             place_keys(source, target, steps.normal_weight * scale, np.int64(0))
             if two_way:
                 place_keys(target, source, steps.normal_weight, np.int64(6))
-            if steps.partners == SEEK and step % 3 == 0:
+            if steps.partners == SEEK and step % steps.period == 0:
                 closest_both_ways(
                     source.keys, target.keys, steps.dimensions, source.partners, target.partners
                 )

@@ -2,15 +2,13 @@
 
 from dataclasses import replace
 
-from homolog.registration.deformation import FINE, deform
+from homolog.registration.deformation import Stage, deform
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import MEDIUM_NODES
 from homolog.wrapping.lips import with_lips_pinned
 
 # The template is fitted again with its bending stiff, which undoes what the search has let drift.
-STIFF = replace(
-    FINE, nodes=MEDIUM_NODES, data_weights=(100, 1000), steps=16, momentum=0.8, reach=0.06, normal_weight=0.06
-)
+STIFF = Stage(MEDIUM_NODES, (100, 1000), 16, rings=6, normal_weight=0.06, momentum=0.8, reach=0.06, trip=6.0)
 CLOSE = replace(STIFF, nodes=None, data_weights=(3000,), reach=0.015, normal_weight=0.03, feature_weight=0.4)
 
 

@@ -13,9 +13,9 @@ from homolog.registration.deformation import (
     COARSE,
     CONVERGE,
     FINE,
+    FOLLOW,
     GLANCE,
     MEDIUM,
-    SEEK,
     UNFOLD,
     deform,
     relax,
@@ -30,7 +30,9 @@ from homolog.registration.starts.given import from_pose
 from homolog.registration.starts.twists import FIFTHS, untwist
 from homolog.wrapping.faces import face_fit
 
-SHAKE_OUT = replace(MEDIUM, data_weights=(100, 300), steps=9, normal_weight=0.1, partners=SEEK)
+DRAPE = replace(CONVERGE, data_weights=(1000, 4000), steps=9, rings=1, period=3, feature_weight=2.0)
+MOST_DRAPES, AT_REST = 14, 0.003
+LAY = replace(FINE, data_weights=(4000,), steps=5, partners=FOLLOW, trip=6.0)
 FACE_LIKE = 0.04  # the rigid residual up to which a partial fit is finished as a face's
 WHOLE_BY_DEFAULT = 1.5  # by which a part must fit better, from a start that suits the whole scan
 WHOLE_SCALES = (0.8, 1.25)  # a start of such a size on the scan may be all of it
@@ -85,20 +87,24 @@ def rank_from_start(pair: Pair, start: Floats) -> Ranking:
     return Ranking(pair, [best], np.zeros(len(pair.source.fine.pins), bool))
 
 
-def shaken_out(ranking: Ranking) -> Ranking:
-    """A search can catch a hem on the next layer, which a slack fit that seeks partners afresh lets go."""
-    best, *others = ranking.candidates
-    if best.fit.pair.is_partial:
-        return ranking
-    return replace(ranking, candidates=[replace(best, fit=deform(best.fit, SHAKE_OUT, MEDIUM)), *others])
-
-
 def fine_fit(ranking: Ranking) -> Fit:
     """The best fit with the template laid on the scan, on the fine levels."""
     fit = ranking.best.fit
     if fit.pair.is_partial and rigid_residual(fit) < FACE_LIKE:
         return face_fit(_template_on_scan(ranking, fit))
-    return deform(_template_on_scan(ranking, deform(untwist(fit, twists=FIFTHS), CONVERGE)), FINE)
+    return deform(_template_on_scan(ranking, _draped(untwist(fit, twists=FIFTHS))), LAY)
+
+
+def _draped(fit: Fit) -> Fit:
+    """Cloth that has caught on the wrong wrinkles works itself free by one at a time, until it is at rest."""
+    for _ in range(MOST_DRAPES):
+        before, fit = fit, deform(fit, DRAPE)
+        if (
+            np.quantile(lengths(fit.laid.points - before.on(fit.source, fit.target).laid.points), 0.95)
+            < AT_REST
+        ):
+            break
+    return fit
 
 
 def _template_on_scan(ranking: Ranking, fit: Fit) -> Fit:

@@ -22,7 +22,7 @@ from homolog.registration.search import CLOSE_RACE
 from homolog.registration.sliding.attachment import Attachment, settle
 from homolog.registration.sliding.problem import Problem
 from homolog.registration.sliding.rounds import slide_where_it_helps
-from homolog.wrapping.fitting import fine_fit, place_on_scan, rank_from_start, shaken_out
+from homolog.wrapping.fitting import fine_fit, place_on_scan, rank_from_start
 from homolog.wrapping.inputs import FITTED, PINNED
 from homolog.wrapping.result import Wrapped, deliver
 
@@ -96,9 +96,9 @@ class Wrapper:
         searched = register(pair, landmarks, mirror=mirror)
         if given and CLEARLY_BETTER * searched.best.cost > given.best.cost:
             yield given
-        yield shaken_out(searched)
+        yield searched
         for rival in searched.rivals[:1]:
-            yield shaken_out(replace(searched, candidates=[rival, searched.best]))
+            yield replace(searched, candidates=[rival, searched.best])
 
     def start(self, pair: Pair, posed: Floats) -> tuple[Pair, Floats]:
         """The pair on the side that was asked for, and the proxy's (n, 3) start in the scan's frame."""

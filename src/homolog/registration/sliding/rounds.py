@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.arrays import Floats
-from homolog.compute import both
 from homolog.geometry.alignment import size_of
 from homolog.geometry.mesh import dots, lengths
 from homolog.registration.rigid import NEARLY_RIGID
@@ -24,19 +23,23 @@ from homolog.registration.sliding.terms import Bands, Landmarks, Rims, Term, Tet
 
 @dataclass(frozen=True)
 class Round:
-    """`steps` on the bands from `band` up, with a membrane of some `stiffness` and even strain `forgiven`."""
+    """Steps on the bands from `band` up, with a membrane of some `stiffness` and even strain `forgiven`.
+
+    There are at most `steps` of them, and the last is the first whose RMS length is `at_rest`.
+    """
 
     band: int
     steps: int
     stiffness: float
     forgiven: float
+    at_rest: float
 
 
 ROUNDS = (
-    Round(3, 10, 1.2e4, 0.95),
-    Round(2, 10, 2.4e4, 0.95),
-    Round(1, 22, 4e4, 0.97),
-    Round(0, 18, 1.6e5, 1.0),
+    Round(3, 24, 1.2e4, 0.95, 9e-4),
+    Round(2, 16, 2.4e4, 0.95, 7e-4),
+    Round(1, 22, 4e4, 0.97, 3.5e-4),
+    Round(0, 18, 1.6e5, 1.0, 2e-4),
 )
 MOMENTUM = 0.75
 LONGEST_STEP = 0.006
@@ -98,30 +101,21 @@ def _round(
     target, tangents, attached = problem.target.mesh, membrane.tangents, state.attached
     points, landing = state.points, land(target, state.points, state.seeds)
     firmness = firmness * attached[problem.source.mesh.faces].all(axis=1)
-    bands, rims = both(
-        lambda: Bands(problem, tangents, landing, attached, schedule.band),
-        lambda: Rims(problem, tangents, attached),
-    )
-    terms: list[Term] = [Tether(problem, state.coarse, bands.information), rims, Landmarks(problem)]
-    system = membrane.system(schedule.stiffness, firmness, sum((term.blocks for term in terms), bands.blocks))
-
-    def by_shape() -> tuple[Floats, Floats]:
+    bands = Bands(problem, tangents, landing, attached, schedule.band)
+    tether = Tether(problem, state.coarse, bands.information)
+    terms: list[Term] = [bands, tether, Rims(problem, tangents, attached), Landmarks(problem)]
+    system = membrane.system(schedule.stiffness, firmness, np.sum([term.blocks for term in terms], axis=0))
+    step = np.zeros((len(points), 2))
+    for count in range(schedule.steps):
         axes = tangents.posed_axes(points, landing.normals)
         elastic = membrane.gradient(points / size, landing.normals, firmness, schedule.forgiven)
-        return axes, sum(
-            (term.gradient(landing, axes) for term in terms),
-            schedule.stiffness * dots(axes, elastic[:, None]),
-        )
-
-    def by_signals() -> Floats:
-        return bands.gradient(landing)
-
-    step = np.zeros((len(points), 2))
-    for _ in range(schedule.steps):
-        (axes, gradient), more = both(by_shape, by_signals)
-        step = MOMENTUM * step - system.solve(gradient + more)
+        gradient = schedule.stiffness * dots(axes, elastic[:, None])
+        gradient += sum(term.gradient(landing, axes) for term in terms)
+        step = MOMENTUM * step - system.solve(gradient)
         step /= np.maximum(1, lengths(step) / LONGEST_STEP)[:, None]
         moved, spots = points + size * np.einsum("ij,ijk->ik", step, axes), landing.spots
         landing = land(target, moved, spots.vertices, likely=spots.faces)
         points = np.where(attached[:, None], landing.points, points)
+        if count > 1 and (problem.source.mass * attached) @ dots(step, step) < schedule.at_rest**2:
+            break
     return replace(state, points=points, seeds=landing.spots.vertices)

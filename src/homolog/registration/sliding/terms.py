@@ -57,8 +57,7 @@ class Bands:
         self._weighted = slopes * (channels.information / patches / (1 + aliasing / channels.noise))
         self.blocks = self._areas[:, None, None] * np.einsum("ijc,ikc->ijk", self._weighted, slopes)
 
-    def gradient(self, landing: Landing) -> Floats:
-        """As a `Term`'s. Its slopes are the source's own, so it needs no axes."""
+    def gradient(self, landing: Landing, axes: Floats) -> Floats:
         residuals = self._channels.of_target(self._seen(landing)) - self._channels.source
         residuals /= 1 + residuals**2 / (OUTLIER**2 * self._channels.noise)
         gradient = (self._areas * _inside(landing))[:, None] * dots(self._weighted, residuals[:, None])
