@@ -6,7 +6,6 @@ from simple_shapes import creature, cut, joined, mesh_of, rotation, sphere
 
 import homolog
 from homolog import Shape
-from homolog.generated.clouds import random_spots
 from homolog.generated.figures import Specimen, specimen, true_map
 from homolog.generated.head import HeadPart, head_scan, head_template
 from homolog.generated.kinds import BONE
@@ -15,6 +14,7 @@ from homolog.geometry.caps import cap_faces
 from homolog.geometry.cleaning import pieces
 from homolog.geometry.mesh import lengths
 from homolog.geometry.proxy import fill_holes, join_pieces
+from homolog.geometry.spots import random_spots
 from homolog.geometry.surface import Clean, prepare
 
 ONE, OTHER = (specimen(BONE, build=build, vertices=1200, seed=build) for build in (1, 2))

@@ -8,9 +8,9 @@ from scipy.sparse.linalg import eigsh
 from simple_shapes import creature, grid, mesh_of, renumbered, rotation, sphere
 
 from homolog.errors import SettingsError, ShapeError
-from homolog.generated.clouds import random_spots
 from homolog.generated.damage import damaged
 from homolog.geometry.shape import Shape
+from homolog.geometry.spots import random_spots
 from homolog.spectral.basis import laplace_basis
 from homolog.spectral.eigensolver import lowest_eigenpairs
 from homolog.spectral.laplacian import laplacian

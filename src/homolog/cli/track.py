@@ -12,7 +12,7 @@ import homolog
 from homolog.cli.console import say, say_table, show_progress
 from homolog.cli.options import Mirror, SameSize, Seed, Stiffness, file_option
 from homolog.cli.outputs import check_outputs
-from homolog.cli.wrap import Rigid, TemplateMask, as_paths
+from homolog.cli.wrap import BlendShapes, Rigid, TemplateMask, as_paths
 from homolog.errors import FileError, SettingsError
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def track(
     start: Annotated[Path | None, file_option("The template's vertices, posed like the first scan.")] = None,
     mask: TemplateMask = None,
     rigid: Rigid = None,
+    blend_shapes: BlendShapes = None,
     mirror: Mirror = None,
     same_size: SameSize = False,
     stiffness: Stiffness = 0.0,
@@ -48,7 +49,7 @@ def track(
         from homolog.wrapping.frames import frame_files
         from homolog.wrapping.track import Tracker
 
-        given = [template, *as_paths(start, mask, rigid)]
+        given = [template, *as_paths(start, mask, rigid, blend_shapes)]
         files, outputs = frame_files(scans, others=given), Outputs(output, template.suffix)
         _check(outputs, files, given)
         tracker = Tracker(
@@ -56,6 +57,7 @@ def track(
             start=start,
             mask=mask,
             rigid=rigid,
+            blend_shapes=blend_shapes,
             mirror=mirror,
             same_size=same_size,
             stiffness=stiffness,

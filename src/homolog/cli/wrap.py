@@ -27,6 +27,12 @@ Rigid = Annotated[
     str | None,
     file_option("The parts that may only turn, move and scale, marked likewise.", metavar="NAMES|FILE"),
 ]
+BlendShapes = Annotated[
+    Path | None,
+    file_option(
+        "The template's blend shapes: three columns of offsets each. By default, a glTF's morph targets."
+    ),
+]
 
 
 def wrap(
@@ -47,6 +53,7 @@ def wrap(
     ] = None,
     rigid: Rigid = None,
     landmarks: Landmarks = None,
+    blend_shapes: BlendShapes = None,
     mirror: Mirror = None,
     same_size: SameSize = False,
     stiffness: Stiffness = 0.0,
@@ -85,6 +92,7 @@ def wrap(
                 bones,
                 start,
                 rest,
+                blend_shapes,
                 *as_paths(mask, scan_mask, rigid, *(landmarks or ())),
             ],
         )
@@ -102,6 +110,7 @@ def wrap(
             scan_mask=scan_mask,
             rigid=rigid,
             landmarks=known,
+            blend_shapes=blend_shapes,
             mirror=mirror,
             same_size=same_size,
             stiffness=stiffness,
@@ -129,12 +138,13 @@ def as_paths(*options: str | Path | None) -> list[Path]:
 
 
 def fit_summary(wrapped: "Wrapped") -> dict[str, str]:
-    verdict = wrapped.verdict
+    verdict, weights = wrapped.verdict, wrapped.blend_weights
     return {
         "on the scan": f"{verdict.on_scan:.1%} of the template",
         "covered": f"{verdict.covered:.1%} of the scan",
         "edge stretch": f"{verdict.stretch:.1%}",
         "flipped faces": f"{verdict.flipped:.3%}",
         **({"side": "mirrored"} if wrapped.mirrored else {}),
+        **({} if weights is None else {"blend shapes": f"{(weights > 0.05).sum()} of {len(weights)} in use"}),
         "confidence": f"{wrapped.correspondence.score:.2f}",
     }

@@ -8,7 +8,7 @@ from homolog.generated.figures import Specimen
 from homolog.generated.solids import Capsule, signed_distance, surface_mesh
 from homolog.geometry.mesh import Mesh, lengths, unit
 from homolog.geometry.shape import Shape
-from homolog.geometry.spots import Spots
+from homolog.geometry.spots import random_spots
 from homolog.render.camera import Camera
 from homolog.render.raster import rasterize
 
@@ -45,12 +45,6 @@ def cloud_with_object(whole: Specimen, grip: Floats, *, points: int = 10_000, se
     extra = random_spots(thing, round(points * thing.area / body.area), rng).sample(thing.points)
     extra = extra[igl.winding_number(np.array(body.points), np.array(body.faces), extra) < 0.5]
     return _scanned(whole, np.vstack([spots.sample(body.points), extra]), spots.sample(whole.rest), rng)
-
-
-def random_spots(mesh: Mesh, count: int, rng: np.random.Generator) -> Spots:
-    """Spots drawn evenly by area."""
-    faces = rng.choice(len(mesh.faces), count, p=mesh.face_areas / mesh.area)
-    return Spots(faces, mesh.faces[faces], rng.dirichlet(np.ones(3), count))
 
 
 def _mesh(whole: Specimen) -> Mesh:

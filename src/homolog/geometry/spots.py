@@ -44,6 +44,12 @@ class Spots:
         return np.einsum("ij,ij...->i...", self.weights, values.take(self.corners, axis=0))
 
 
+def random_spots(mesh: Mesh, count: int, rng: np.random.Generator) -> Spots:
+    """Spots drawn evenly by area."""
+    faces = rng.choice(len(mesh.faces), count, p=mesh.face_areas / mesh.area)
+    return Spots(faces, mesh.faces[faces], rng.dirichlet(np.ones(3), count))
+
+
 def closest_spots(mesh: Mesh, queries: Floats, seeds: Indices, *, likely: Indices | None = None) -> Spots:
     """For each (n, 3) query, the closest spot that a downhill walk from its seed vertex reaches.
 

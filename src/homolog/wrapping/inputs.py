@@ -13,6 +13,7 @@ from homolog.errors import SettingsError, ShapeError
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
 from homolog.io.rigs import read_bones, read_positions
+from homolog.io.shapes.gltf.morphs import morph_targets
 from homolog.tables import read_numbers
 from homolog.wrapping.marking import marked_vertices
 
@@ -58,6 +59,20 @@ def checked_start(template: Shape, start: Given | Shape, *, kind: str = "start")
             "vertices; give x, y and z for each of them, in the same order."
         )
     return points
+
+
+def checked_blend_shapes(template: Shape, given: Given | None) -> Floats:
+    """(n, k, 3) the offsets of each vertex in k blend shapes: those given, or else those in the template's file."""
+    count = len(template.vertices)
+    if given is None:
+        return morph_targets(template)
+    offsets, name = _read(given, "blend_shapes", read_numbers)
+    if offsets.ndim != 2 or len(offsets) != count or offsets.shape[1] % 3:
+        raise SettingsError(
+            f"{name}: the blend shapes have shape {offsets.shape}, but {template.name} has {count} vertices; "
+            "give a row for each, with x, y and z of its offset in each blend shape."
+        )
+    return offsets.reshape(count, -1, 3)
 
 
 def checked_masks(template: Shape, mask: Given | None, rigid: Given | None = None) -> tuple[Indices, Mask]:

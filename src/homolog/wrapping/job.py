@@ -13,7 +13,6 @@ from homolog.geometry.alignment import size_of
 from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh
 from homolog.geometry.shape import Shape
-from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import CLEARLY_BETTER, NO_LANDMARKS, Ranking, register
 from homolog.registration.result import Job
@@ -21,7 +20,7 @@ from homolog.registration.rigid import rigid_residual
 from homolog.registration.search import CLOSE_RACE
 from homolog.registration.sliding.attachment import Attachment, settle
 from homolog.registration.sliding.problem import Problem
-from homolog.registration.sliding.rounds import slide_where_it_helps
+from homolog.registration.sliding.rounds import slide_on_texels, slide_where_it_helps
 from homolog.wrapping.fitting import fine_fit, place_on_scan, rank_from_start
 from homolog.wrapping.inputs import FITTED, PINNED
 from homolog.wrapping.result import Wrapped, deliver
@@ -47,7 +46,7 @@ class Wrapper:
     stiffness: float = 0.0
     seed: int = 0
     report: Progress = lambda stage: None
-    _kept: dict[str, Hierarchy] = field(default_factory=dict, init=False, repr=False)
+    _kept: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
 
     def pair(self, scan: Shape, ignored: Mask | None = None) -> Pair:
         """The template and a scan, without its (m_file,) `ignored` vertices."""
@@ -123,10 +122,10 @@ class Wrapper:
     def _finish(self, ranking: Ranking, landmarks: Indices, pins: Floats | None) -> Wrapped:
         self.report("intrinsic fit")
         fit = fine_fit(ranking)
-        problem = Problem.of(fit)
-        state = settle(
-            problem, slide_where_it_helps(problem, Attachment.of(problem, fit), rigid_residual(fit))
-        )
+        problem = Problem.of(fit, self._kept.get("membrane"))
+        self._kept["membrane"] = problem.membrane
+        state = slide_where_it_helps(problem, Attachment.of(problem, fit), rigid_residual(fit))
+        state = settle(problem, slide_on_texels(problem, state))
         job = self.result_job(
             ranking.pair,
             landmarks[~ranking.disputed],

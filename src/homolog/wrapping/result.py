@@ -37,6 +37,7 @@ class Wrapped(Displayable):
         verdict: measures of the fit that need no truth.
         coarse: (n_template, 3) the positions before they slid along the scan.
         failure: why the fit has failed, where, and what to try; None if nothing shows that it has.
+        blend_weights: (k,) from 0 to 1, of the template's blend shapes; None if they had no part in the fit.
     """
 
     vertices: Floats
@@ -44,6 +45,7 @@ class Wrapped(Displayable):
     verdict: Verdict
     coarse: Floats
     failure: str | None = None
+    blend_weights: Floats | None = None
 
     def __repr__(self) -> str:
         state = f"failed: {self.failure}" if self.failure else f"{self.verdict.on_scan:.0%} on the scan"

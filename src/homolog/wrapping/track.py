@@ -11,10 +11,13 @@ from homolog.compute import Progress, serial_blas
 from homolog.files import PathLike
 from homolog.geometry.shape import Shape
 from homolog.io.shapes import load
+from homolog.registration.register import NO_LANDMARKS
+from homolog.wrapping.blend_shapes import with_blend_shapes
 from homolog.wrapping.frames import frame_files
 from homolog.wrapping.inputs import (
     PINNED,
     Given,
+    checked_blend_shapes,
     checked_masks,
     checked_start,
     checked_stiffness,
@@ -46,6 +49,7 @@ class Tracker:
         start: Given | Shape | None = None,
         mask: Given | None = None,
         rigid: Given | None = None,
+        blend_shapes: Given | None = None,
         mirror: bool | None = None,
         same_size: bool = False,
         stiffness: float = 0.0,
@@ -57,8 +61,10 @@ class Tracker:
         options = mirror, same_size, checked_stiffness(stiffness), seed
         self._wrapper = Wrapper(template, states, *options, report)
         self._last: Floats | None = None if start is None else checked_start(template, start)
-        self._has_begun = False
-        arrays = (each for each in (states, self._rigid, self._last) if each is not None)
+        self._has_begun, self._shapes = False, checked_blend_shapes(template, blend_shapes)
+        arrays = (
+            each for each in (states, self._rigid, self._last, self._shapes) if each is not None and each.size
+        )
         self.settings = [*options, *(hashlib.sha256(each.tobytes()).hexdigest() for each in arrays)]
 
     def wrap(self, scan: Shape | PathLike) -> Wrapped:
@@ -66,6 +72,7 @@ class Tracker:
         with serial_blas():
             pair = self._wrapper.pair(load(scan) if isinstance(scan, str | os.PathLike) else scan)
             wrapped = self._wrapper.wrap(pair, self._last)
+            wrapped = with_blend_shapes(self._wrapper, pair, wrapped, self._shapes, NO_LANDMARKS)
             if self._last is not None and self._has_begun and not wrapped.failure:
                 wrapped = held_still(wrapped, pair, self._last)
             wrapped = with_last_steps(wrapped, pair, pinned=self._wrapper.states == PINNED, rigid=self._rigid)
@@ -87,6 +94,7 @@ def track(
     start: Given | Shape | None = None,
     mask: Given | None = None,
     rigid: Given | None = None,
+    blend_shapes: Given | None = None,
     mirror: bool | None = None,
     same_size: bool = False,
     stiffness: float = 0.0,
@@ -105,6 +113,7 @@ def track(
         start=start,
         mask=mask,
         rigid=rigid,
+        blend_shapes=blend_shapes,
         mirror=mirror,
         same_size=same_size,
         stiffness=stiffness,

@@ -13,11 +13,13 @@ from homolog.registration.pair import Pair
 from homolog.registration.register import NO_LANDMARKS, register
 from homolog.registration.sliding.signals import Signals
 from homolog.wrapping.assessment import as_wrapped
+from homolog.wrapping.blend_shapes import with_blend_shapes
 from homolog.wrapping.carrying import lift_points
 from homolog.wrapping.fitting import fine_fit, place_on_scan
 from homolog.wrapping.inputs import (
     PINNED,
     Given,
+    checked_blend_shapes,
     checked_masks,
     checked_rig,
     checked_scan_mask,
@@ -43,6 +45,7 @@ def wrap(
     scan_mask: Given | None = None,
     rigid: Given | None = None,
     landmarks: Landmarks | None = None,
+    blend_shapes: Given | None = None,
     mirror: bool | None = None,
     same_size: bool = False,
     stiffness: float = 0.0,
@@ -67,6 +70,8 @@ def wrap(
         rigid: (n,) 1 for each vertex of a part that may only turn, move and scale; or names or paint.
         landmarks: (k, 2) pairs of a template vertex and a scan vertex, or their file or files. They are met
             exactly, and a position may lie inside a face.
+        blend_shapes: (n, 3 k) x, y and z of each vertex's offset in k blend shapes. By default they are the
+            morph targets of a template from a glTF file. The fit starts from their best mix.
         mirror, same_size: as for `match`. A start or a rig is taken to be unmirrored unless `mirror` is True.
         stiffness: from 0, the closest fit, to 1, nearly rigid. Detail narrower than this share of the
             template's size keeps the template's shape.
@@ -77,21 +82,27 @@ def wrap(
     """
     checked_template(template)
     recipe, device, report = recipe_of(preset), choose_device(device), progress or (lambda stage: None)
-    if recipe is not None and (stiffness or any(each is not None for each in (mask, rigid, landmarks))):
+    if recipe is not None and (
+        stiffness or any(each is not None for each in (mask, rigid, landmarks, blend_shapes))
+    ):
         raise SettingsError(
-            "the published recipe has no masks, landmarks or stiffness; leave them out, or the preset."
+            "the published recipe has no masks, landmarks, blend shapes or stiffness; leave them out, or the preset."
         )
     if recipe is None and rest is not None:
         raise SettingsError("only the published recipe has rest edges; give a preset, or leave rest out.")
     posed, (states, parts) = _posed(template, start, weights, bones), checked_masks(template, mask, rigid)
     wrapper = Wrapper(template, states, mirror, same_size, checked_stiffness(stiffness), seed, report)
     ignored = None if scan_mask is None else checked_scan_mask(scan, scan_mask)
+    shapes = checked_blend_shapes(template, blend_shapes)
     report("preparing")
     with serial_blas():
         pair = wrapper.pair(scan, ignored)
         if recipe is None:
             ties = None if landmarks is None else read_ties(landmarks, template, scan)
-            wrapped = wrapper.wrap(pair, posed, NO_LANDMARKS if ties is None else ties.pairs)
+            pairs = NO_LANDMARKS if ties is None else ties.pairs
+            wrapped = with_blend_shapes(
+                wrapper, pair, wrapper.wrap(pair, posed, pairs), shapes, pairs, ignored
+            )
             return with_last_steps(wrapped, pair, pinned=states == PINNED, rigid=parts, ties=ties)
     return _by_recipe(
         wrapper,

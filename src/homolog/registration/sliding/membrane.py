@@ -35,7 +35,7 @@ class Membrane:
 
     def __init__(self, source: Signals) -> None:
         self.tangents = tangents = Tangents(source.mesh)
-        self._source, self._faces, slopes = source, source.mesh.faces, tangents.slopes
+        self.source, self._faces, slopes = source, source.mesh.faces, tangents.slopes
         self._slopes = np.stack([slopes.real, slopes.imag], axis=-1)
         # A displacement's growth and turn are its complex derivative, and its shear is the conjugate one.
         factors = (slopes.conj(), slopes, -1j * slopes, -1j * slopes.conj())
@@ -61,7 +61,7 @@ class Membrane:
 
     def system(self, stiffness: float, firmness: Floats, others: Floats) -> BlockFactors:
         """The Gauss–Newton matrix, with (f,) factors on the faces and other terms' (n, 2, 2) blocks."""
-        weights, mass = np.repeat(stiffness * firmness * self.tangents.weights, 9), self._source.mass
+        weights, mass = np.repeat(stiffness * firmness * self.tangents.weights, 9), self.source.mass
         blocks = summed(self._slots, weights[:, None] * self._blocks, len(self._rows)).reshape(-1, 2, 2)
         diagonal = others + stiffness * DAMPING * mass[:, None, None] * np.eye(2)
         starts = np.searchsorted(self._rows, np.arange(len(mass) + 1))
@@ -82,7 +82,7 @@ class Membrane:
         return _gathered(self._faces, self._slopes, (strains, excess, shared), weights, turned, len(points))
 
     def _blurred(self, on_faces: Floats, level: int) -> Floats:
-        return self.tangents.to_faces @ self._source.blur(self.tangents.to_vertices @ on_faces, level)
+        return self.tangents.to_faces @ self.source.blur(self.tangents.to_vertices @ on_faces, level)
 
 
 @kernel

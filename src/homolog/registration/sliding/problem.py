@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from homolog.arrays import Floats, Indices
-from homolog.compute import in_parallel, lazy
+from homolog.compute import in_parallel
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Level
 from homolog.registration.sliding.membrane import Membrane
@@ -23,14 +23,18 @@ class Problem:
     target: Signals
     rest: Level
     landmarks: tuple[Indices, Floats]
+    membrane: Membrane
 
     @staticmethod
-    def of(fit: Fit) -> "Problem":
-        """For a fit of the fine levels."""
-        source, target = Signals(fit.pair.source), Signals(fit.pair.target, 1 / fit.scale)
+    def of(fit: Fit, known: Membrane | None = None) -> "Problem":
+        """For a fit of the fine levels. A membrane that is `known` from another scan is kept if it suits."""
+        membrane = (
+            known
+            if known and known.source.mesh is fit.pair.source.mesh
+            else Membrane(Signals(fit.pair.source))
+        )
+        source, target = membrane.source, Signals(fit.pair.target, 1 / fit.scale)
         in_parallel(lambda side: side.values, (source, target))
-        return Problem(source, target, fit.source, (fit.source.pins, fit.target.pin_points / fit.scale))
-
-    @lazy
-    def membrane(self) -> Membrane:
-        return Membrane(self.source)
+        return Problem(
+            source, target, fit.source, (fit.source.pins, fit.target.pin_points / fit.scale), membrane
+        )

@@ -9,16 +9,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.arrays import Floats
+from homolog.compute import in_parallel
 from homolog.geometry.alignment import size_of
 from homolog.geometry.mesh import dots, lengths
+from homolog.io.shapes.textures import is_textured
 from homolog.registration.rigid import NEARLY_RIGID
 from homolog.registration.sliding.attachment import Attachment, attach
 from homolog.registration.sliding.evidence import shared_channels
-from homolog.registration.sliding.landing import land
-from homolog.registration.sliding.membrane import Membrane
+from homolog.registration.sliding.landing import Landing, land
 from homolog.registration.sliding.problem import Problem
 from homolog.registration.sliding.signals import BLURS
 from homolog.registration.sliding.terms import Bands, Landmarks, Rims, Term, Tether
+from homolog.registration.sliding.texels import Texels, Texture, widths
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ ROUNDS = (
     Round(1, 22, 4e4, 0.97, 3.5e-4),
     Round(0, 18, 1.6e5, 1.0, 2e-4),
 )
+ON_TEXELS = Round(0, 10, 1.6e5, 1.0, 0.0)
+ONE_TEXTURE = 0.4  # the correlation of two textures of one subject, when nearly in place
 MOMENTUM = 0.75
 LONGEST_STEP = 0.006
 BENT = 0.05
@@ -87,34 +91,70 @@ def agreement(problem: Problem, state: Attachment) -> float:
 
 def slide(problem: Problem, state: Attachment, rounds: tuple[Round, ...]) -> Attachment:
     """The source after these rounds."""
-    membrane, size = problem.membrane, size_of(state.points, problem.source.mesh, state.attached)
-    firmness = membrane.firmness(state.coarse / size)
+    tangents, size = problem.membrane.tangents, size_of(state.points, problem.source.mesh, state.attached)
+    firmness = problem.membrane.firmness(state.coarse / size)
     for schedule in rounds:
-        state = _round(problem, membrane, attach(problem, state, OVERHANG), schedule, size, firmness)
+        state = attach(problem, state, OVERHANG)
+        landing = land(problem.target.mesh, state.points, state.seeds)
+        bands = Bands(problem, tangents, landing, state.attached, schedule.band)
+        terms: list[Term] = [
+            bands,
+            Tether(problem, state.coarse, bands.information),
+            Rims(problem, tangents, state.attached),
+        ]
+        state = _round(problem, state, landing, terms, schedule, size, firmness)
+    return state
+
+
+def slide_on_texels(problem: Problem, state: Attachment) -> Attachment:
+    """The source after sliding on both shapes' textures, from blurred to sharp, for as long as they agree."""
+    if (
+        not all(is_textured(side.shape.surface.shape) for side in (problem.source, problem.target))
+        or not state.attached.any()
+    ):
+        return state
+    textures, size = (
+        in_parallel(Texture.of, (problem.source, problem.target)),
+        size_of(state.points, problem.source.mesh, state.attached),
+    )
+    for width in widths(*textures):
+        landing = land(problem.target.mesh, state.points, state.seeds)
+        texels = Texels(*textures, width, problem.membrane.tangents, landing, state.attached)
+        if texels.correlation < ONE_TEXTURE:
+            break
+        terms: list[Term] = [texels, Tether(problem, state.points, 0.0)]
+        state = _round(problem, state, landing, terms, replace(ON_TEXELS, at_rest=width / 20), size, 1.0)
     return state
 
 
 def _round(
-    problem: Problem, membrane: Membrane, state: Attachment, schedule: Round, size: float, firmness: Floats
+    problem: Problem,
+    state: Attachment,
+    landing: Landing,
+    terms: list[Term],
+    schedule: Round,
+    size: float,
+    firmness: Floats | float,
 ) -> Attachment:
-    """`size` is the source's, and `firmness` its (f,) faces'."""
-    target, tangents, attached = problem.target.mesh, membrane.tangents, state.attached
-    points, landing = state.points, land(target, state.points, state.seeds)
-    firmness = firmness * attached[problem.source.mesh.faces].all(axis=1)
-    bands = Bands(problem, tangents, landing, attached, schedule.band)
-    tether = Tether(problem, state.coarse, bands.information)
-    terms: list[Term] = [bands, tether, Rims(problem, tangents, attached), Landmarks(problem)]
-    system = membrane.system(schedule.stiffness, firmness, np.sum([term.blocks for term in terms], axis=0))
+    """Steps down the terms, the membrane and the landmarks. `size` is the source's, and `firmness` its faces'."""
+    membrane, points, attached, terms = (
+        problem.membrane,
+        state.points,
+        state.attached,
+        [*terms, Landmarks(problem)],
+    )
+    firm = firmness * attached[problem.source.mesh.faces].all(axis=1)
+    system = membrane.system(schedule.stiffness, firm, np.sum([term.blocks for term in terms], axis=0))
     step = np.zeros((len(points), 2))
     for count in range(schedule.steps):
-        axes = tangents.posed_axes(points, landing.normals)
-        elastic = membrane.gradient(points / size, landing.normals, firmness, schedule.forgiven)
+        axes = membrane.tangents.posed_axes(points, landing.normals)
+        elastic = membrane.gradient(points / size, landing.normals, firm, schedule.forgiven)
         gradient = schedule.stiffness * dots(axes, elastic[:, None])
         gradient += sum(term.gradient(landing, axes) for term in terms)
         step = MOMENTUM * step - system.solve(gradient)
         step /= np.maximum(1, lengths(step) / LONGEST_STEP)[:, None]
         moved, spots = points + size * np.einsum("ij,ijk->ik", step, axes), landing.spots
-        landing = land(target, moved, spots.vertices, likely=spots.faces)
+        landing = land(problem.target.mesh, moved, spots.vertices, likely=spots.faces)
         points = np.where(attached[:, None], landing.points, points)
         if count > 1 and (problem.source.mass * attached) @ dots(step, step) < schedule.at_rest**2:
             break
