@@ -90,6 +90,27 @@ def farthest_points(graph: sparse.csr_array, count: int, first: int = 0) -> Indi
     return _farthest(graph.indptr, graph.indices, graph.data, min(count, len(distance)), first, distance)
 
 
+def prominences(graph: sparse.csr_array, height: Floats) -> Floats:
+    """For each vertex that is a peak of `height`, the drop before it joins a higher peak; else 0."""
+    starts, neighbors, heights = (each.tolist() for each in (graph.indptr, graph.indices, height))
+    drops, above = np.zeros(len(height)), dict[int, int]()
+
+    def peak_of(vertex: int) -> int:
+        while above[vertex] != vertex:
+            above[vertex] = vertex = above[above[vertex]]
+        return vertex
+
+    for vertex in np.argsort(-height, kind="stable").tolist():
+        around = {
+            peak_of(other) for other in neighbors[starts[vertex] : starts[vertex + 1]] if other in above
+        }
+        above[vertex] = top = max(around, key=heights.__getitem__, default=vertex)
+        for lower in around - {top}:
+            drops[lower], above[lower] = heights[lower] - heights[vertex], top
+    drops[height.argmax()] = np.ptp(height)
+    return drops
+
+
 _NO_OWNERS = np.empty(0, np.int64)
 
 

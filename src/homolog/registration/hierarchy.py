@@ -10,7 +10,7 @@ from scipy import sparse
 from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import for_kernel, lazy
 from homolog.geometry.arap import Arap, padded
-from homolog.geometry.geodesics import distance_table, nearest_origin
+from homolog.geometry.geodesics import distance_table, nearest_origin, prominences
 from homolog.geometry.mesh import Mesh, dots, edge_graph, summed
 from homolog.geometry.proxy import opening_areas
 from homolog.geometry.solver import Factors
@@ -162,6 +162,8 @@ class Hierarchy:
 
     def curvature(self, rung: int) -> Floats:
         """(n,) the sum of the principal curvatures at each vertex, smoothed over `RUNG ** rung`."""
+        if rung % 2:  # each width costs a factorisation
+            return (self.curvature(rung - 1) + self.curvature(rung + 1)) / 2
         if rung not in self._curvatures:
             fine = self.fine
             sharp = dots(fine.laplacian @ fine.points, fine.normals) / fine.mass * ~self.mesh.on_boundary
@@ -174,7 +176,9 @@ class Hierarchy:
         distances = self.distances[:, : len(level)]
         remoteness = distances @ level.mass
         unit = float(level.mass @ remoteness)
-        return Relief(remoteness / unit, _prominence(level, np.sqrt(distances**2 @ level.mass) / unit), unit)
+        return Relief(
+            remoteness / unit, prominences(level.weights, np.sqrt(distances**2 @ level.mass) / unit), unit
+        )
 
     @property
     def is_cut(self) -> bool:
@@ -253,19 +257,3 @@ def _coarsen(fine: Level, surface: Surface, nodes: int) -> Level:
         pins,
         fine.pin_points,
     )
-
-
-def _prominence(level: Level, height: Floats) -> Floats:
-    """For each node that is a peak of `height`, the drop before it joins a higher peak; else 0."""
-    starts, neighbors, heights = (
-        each.tolist() for each in (level.weights.indptr, level.weights.indices, height)
-    )
-    prominence, peak = np.zeros(len(height)), {}
-    for node in np.argsort(-height, kind="stable").tolist():
-        around = {peak[other] for other in neighbors[starts[node] : starts[node + 1]] if other in peak}
-        peak[node] = top = max(around, key=heights.__getitem__, default=node)
-        for lower in around - {top}:
-            prominence[lower] = heights[lower] - heights[node]
-            peak = {member: top if own == lower else own for member, own in peak.items()}
-    prominence[height.argmax()] = np.ptp(height)
-    return prominence

@@ -7,6 +7,7 @@ import numpy as np
 from homolog.arrays import Indices, Mask
 from homolog.compute import in_parallel, lazy
 from homolog.geometry.caps import cap_faces
+from homolog.geometry.mesh import lengths
 from homolog.geometry.surface import Surface
 from homolog.registration.energy import ONE_SIDED, correlations, disagreement, torn_share
 from homolog.registration.fit import Fit
@@ -27,6 +28,7 @@ SAME_CURVES, POSED = 0.855, 0.04  # the correlation, and the rigid residual, of 
 SIDE_GAIN = 1.3
 # The mirror image's rigid misfit over the shape's own, below which it is searched: for wholes, and for parts.
 OTHER_SIDE = (0.94, 0.8)
+HARMFUL = 0.04  # the share of a fit's misfit in curvature that lids must bear to be taken off
 STRAINED = 0.012  # the cost above which contacts may be what holds a fit back
 NEAR_PERFECT = 0.003
 TIE = 1.04  # costs within this factor do not tell two fits apart
@@ -99,7 +101,7 @@ def register(
 
 
 def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
-    """Lids on both shapes may well belong to each other, and one that lies off the other shape does no harm."""
+    """Lids on both shapes may well belong to each other, and a flat sole does the fit no harm."""
     if best.cost < SURELY_WHOLE:
         return surfaces
 
@@ -107,8 +109,9 @@ def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
         if surface.shape.is_cloud or not (faces := cap_faces(surface.full)).any():
             return np.zeros(0, bool)
         fit = best.fit if best.fit.pair.source.surface is surface else best.fit.reverse()
-        nodes = fit.source.owner[surface.full_on_proxy[surface.full.faces[faces, 0]].vertices]
-        return faces & (fit is best.fit or fit.has_partner[nodes].any())
+        nodes = fit.source.owner[surface.full_on_proxy[surface.full.faces[faces].ravel()].vertices]
+        misfits = fit.shares * lengths(fit.source.features - fit.target.features[fit.forward.nodes])
+        return faces & (misfits[np.unique(nodes)].sum() > HARMFUL * misfits.sum())
 
     caps = in_parallel(lids, surfaces)
     if caps[0].any() and caps[1].any() and best.cost < SUSPECT:

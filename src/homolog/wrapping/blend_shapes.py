@@ -12,7 +12,6 @@ from homolog.arrays import Floats, Indices, Mask
 from homolog.geometry.mesh import dots, lengths, unit
 from homolog.geometry.spots import closest_spots
 from homolog.registration.pair import Pair
-from homolog.wrapping.inputs import PINNED
 from homolog.wrapping.job import Wrapper
 from homolog.wrapping.result import Wrapped
 
@@ -22,7 +21,7 @@ STEPS = 12
 REACH = 0.005  # a probe this far from the scan has a quarter of its say
 TETHER = 0.03  # the weight of a probe's miss of its place in the plain fit, beside that of its height
 # Two people's faces differ too. So a weight costs as much as this times the misfit that no weights explain.
-RELUCTANCE = 1.0
+RELUCTANCE = 0.7
 LEAST_MOTION = 0.002
 
 
@@ -38,15 +37,14 @@ def with_blend_shapes(
     template = wrapper.template
     if not shapes.size or plain.correspondence.matched.sum() < 4 * shapes.shape[1] + 12:
         return plain
-    weights, start = _mix(pair, plain, shapes)
+    weights = _weights(pair, plain, shapes)
     offsets = weights @ shapes
     if lengths(offsets).max() < LEAST_MOTION * pair.source.surface.scale:
         return plain
     wrapper = replace(
         wrapper, template=template.with_vertices(template.vertices + offsets), mirror=plain.mirrored
     )
-    start = np.where((wrapper.states == PINNED)[:, None], plain.vertices, start)
-    mixed = wrapper.wrap(wrapper.pair(plain.correspondence.target, ignored), start, landmarks)
+    mixed = wrapper.wrap(wrapper.pair(plain.correspondence.target, ignored), plain.vertices, landmarks)
     if mixed.failure and not plain.failure:
         return plain
     return replace(
@@ -54,8 +52,8 @@ def with_blend_shapes(
     )
 
 
-def _mix(pair: Pair, plain: Wrapped, shapes: Floats) -> tuple[Floats, Floats]:
-    """(k,) weights from 0 to 1, and the (n_file, 3) template in that mix on the scan.
+def _weights(pair: Pair, plain: Wrapped, shapes: Floats) -> Floats:
+    """(k,) from 0 to 1: the mix of the shapes that lies closest to the scan.
 
     It is ICP, whose other unknown is an affine map. That takes up most of the difference between two people.
     """
@@ -97,6 +95,4 @@ def _mix(pair: Pair, plain: Wrapped, shapes: Floats) -> tuple[Floats, Floats]:
         root = np.linalg.cholesky(matrix)
         solution = lsq_linear(root.T, np.linalg.solve(root, right), bounds, "bvls").x
         points, affine = solution @ columns, solution[count:].reshape(4, 3)
-    weights = solution[:count].clip(0, 1)
-    rest[:, :3] += weights @ shapes / surface.scale
-    return weights, scan.to_file(rest @ affine)
+    return np.asarray(solution[:count].clip(0, 1))

@@ -21,6 +21,7 @@ from homolog.registration.search import CLOSE_RACE
 from homolog.registration.sliding.attachment import Attachment, settle
 from homolog.registration.sliding.problem import Problem
 from homolog.registration.sliding.rounds import slide_on_texels, slide_where_it_helps
+from homolog.wrapping.digits import with_hands
 from homolog.wrapping.fitting import fine_fit, place_on_scan, rank_from_start
 from homolog.wrapping.inputs import FITTED, PINNED
 from homolog.wrapping.result import Wrapped, deliver
@@ -121,10 +122,10 @@ class Wrapper:
 
     def _finish(self, ranking: Ranking, landmarks: Indices, pins: Floats | None) -> Wrapped:
         self.report("intrinsic fit")
-        fit = fine_fit(ranking)
+        fit, free = with_hands(fine_fit(ranking))
         problem = Problem.of(fit, self._kept.get("membrane"))
         self._kept["membrane"] = problem.membrane
-        state = slide_where_it_helps(problem, Attachment.of(problem, fit), rigid_residual(fit))
+        state = slide_where_it_helps(problem, Attachment.of(problem, fit, free), rigid_residual(fit))
         state = settle(problem, slide_on_texels(problem, state))
         job = self.result_job(
             ranking.pair,

@@ -37,6 +37,7 @@ class Attachment:
         attached: (n,) which vertices lie on the target.
         rest: (n, 3) the shape that the others keep, turned about as it is in `points`.
         coarse: (n, 3) the positions before sliding.
+        free: (n,) which vertices are never drawn onto the target.
     """
 
     points: Floats
@@ -44,14 +45,24 @@ class Attachment:
     attached: Mask
     rest: Floats
     coarse: Floats
+    free: Mask | bool = False
 
     @staticmethod
-    def of(problem: Problem, fit: Fit) -> "Attachment":
+    def of(problem: Problem, fit: Fit, free: Mask | bool = False) -> "Attachment":
         """The state in which a fit of the fine levels leaves the source."""
-        coarse, seeds, attached = fit.laid.points / fit.scale, fit.forward.nodes, fit.has_partner
+        coarse, seeds, attached = (
+            fit.laid.points / fit.scale,
+            fit.forward.nodes,
+            fit.has_partner & np.logical_not(free),
+        )
         size = size_of(coarse, Mesh(problem.rest.points, problem.source.mesh.faces), attached)
         return Attachment(
-            coarse, seeds, attached, size * smooth_pose(problem.rest, coarse / size, SHAPE_WEIGHT), coarse
+            coarse,
+            seeds,
+            attached,
+            size * smooth_pose(problem.rest, coarse / size, SHAPE_WEIGHT),
+            coarse,
+            free,
         )
 
 
@@ -73,7 +84,7 @@ def attach(problem: Problem, state: Attachment, overhang: float) -> Attachment:
         holders = np.flatnonzero(state.attached)
         seeds = seeds[holders[nearest_origin(source.mesh.graph, holders)[0]]]
     landing = land(target.mesh, points, seeds)
-    trust = _trust(problem, points, landing, overhang)
+    trust = np.where(state.free, 0.0, _trust(problem, points, landing, overhang))
     weights = np.where(trust > 0, HELD * (SOFTEST / HELD) ** (1 - trust), 0.0)
     points = _follow(problem, points, landing.points, weights)
     attached = trust > 0.6

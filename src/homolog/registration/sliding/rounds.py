@@ -27,7 +27,8 @@ from homolog.registration.sliding.texels import Texels, Texture, widths
 class Round:
     """Steps on the bands from `band` up, with a membrane of some `stiffness` and even strain `forgiven`.
 
-    There are at most `steps` of them, and the last is the first whose RMS length is `at_rest`.
+    There are at most `steps` of them, and the last is the first whose RMS length is `at_rest`. If it
+    `keeps_strain`, the membrane resists only a change from the pose that the round begins in.
     """
 
     band: int
@@ -35,6 +36,7 @@ class Round:
     stiffness: float
     forgiven: float
     at_rest: float
+    keeps_strain: bool = False
 
 
 ROUNDS = (
@@ -43,7 +45,7 @@ ROUNDS = (
     Round(1, 22, 4e4, 0.97, 3.5e-4),
     Round(0, 18, 1.6e5, 1.0, 2e-4),
 )
-ON_TEXELS = Round(0, 10, 1.6e5, 1.0, 0.0)
+ON_TEXELS = Round(0, 10, 1e7, 0.0, 0.0, keeps_strain=True)
 ONE_TEXTURE = 0.4  # the correlation of two textures of one subject, when nearly in place
 MOMENTUM = 0.75
 LONGEST_STEP = 0.006
@@ -145,11 +147,12 @@ def _round(
     )
     firm = firmness * attached[problem.source.mesh.faces].all(axis=1)
     system = membrane.system(schedule.stiffness, firm, np.sum([term.blocks for term in terms], axis=0))
-    step = np.zeros((len(points), 2))
+    step, kept = np.zeros((len(points), 2)), np.zeros_like(points)
     for count in range(schedule.steps):
         axes = membrane.tangents.posed_axes(points, landing.normals)
         elastic = membrane.gradient(points / size, landing.normals, firm, schedule.forgiven)
-        gradient = schedule.stiffness * dots(axes, elastic[:, None])
+        kept = elastic * schedule.keeps_strain if count == 0 else kept
+        gradient = schedule.stiffness * dots(axes, (elastic - kept)[:, None])
         gradient += sum(term.gradient(landing, axes) for term in terms)
         step = MOMENTUM * step - system.solve(gradient)
         step /= np.maximum(1, lengths(step) / LONGEST_STEP)[:, None]

@@ -65,8 +65,10 @@ def patches(pair: Pair) -> list[Start]:
     lowest, highest = np.log(SCALES if pair.scale is None else (pair.scale,) * 2) / np.log(RUNG)
     shifts = range(round(lowest), round(highest) + 1) if pair.scale else range(round(lowest) + 1, 1)
     rungs = sorted({width + shift for width in WIDTHS for shift in shifts})
-    in_parallel(pair.target.curvature, {rung + more for rung in rungs for more in (0, 3)})
-    theirs = {rung: Bumps.of(pair.target, rung, 2 * BUMPS) for rung in rungs}
+    in_parallel(pair.target.curvature, range(rungs[0] // 2 * 2, rungs[-1] + 5, 2))
+    theirs = dict(
+        zip(rungs, in_parallel(lambda rung: Bumps.of(pair.target, rung, 2 * BUMPS), rungs), strict=True)
+    )
 
     def at_width(width: int) -> list[Start]:
         return _starts(pair, width, {pair.scale or RUNG**shift: theirs[width + shift] for shift in shifts})
