@@ -23,7 +23,7 @@ def sets(tmp_path_factory):
 
 def test_generated_landmarks_are_five_true_pairs(sets):
     files = list(sets.glob("*/landmarks/*.txt"))
-    assert len(files) == 22
+    assert len(files) == 32
     for path in files:
         pairs = np.loadtxt(path, dtype=int)
         truth = np.loadtxt(path.parents[1] / "truth" / path.name, dtype=int)

@@ -97,8 +97,9 @@ def test_walking_downhill_crosses_a_flat_mesh_to_the_nearest_vertex():
     points, queries = mesh.points, np.random.default_rng(0).random((50, 3))
     rows = [np.pad(side, ((0, 0), (KEY_LANES, KEY_LANES - 3))).astype("f4") for side in (queries, points)]
     walk = numba.njit(lambda *arguments: descend(*arguments))
-    found = [walk(rows[0], i, rows[1], mesh.graph.indptr, mesh.graph.indices, 0) for i in range(50)]
-    np.testing.assert_array_equal(found, cdist(queries, points).argmin(axis=1))
+    found, active = np.zeros(50, int), 1.0 * (np.arange(50) < 40)
+    walk(*rows, mesh.graph.indptr.astype("u4"), mesh.graph.indices.astype("u4"), found, active)
+    np.testing.assert_array_equal(found, cdist(queries, points).argmin(axis=1) * active)
 
 
 @given(seeds, st.integers(1, 100), st.integers(1, 100), st.integers(1, 40))

@@ -1,5 +1,7 @@
 """Nearest neighbours, in any number of dimensions and on any device."""
 
+from typing import Any
+
 import numpy as np
 from array_api_compat import array_namespace
 from scipy.spatial import KDTree
@@ -101,8 +103,10 @@ def descend(
         return total(squares)
 
     for i in range(len(queries)):
-        j = np.uint32(found[i])
-        here, best = -1 if active[i] > 0 else np.int64(j), gap(i, j)
+        j: Any = np.uint32(
+            found[i]
+        )  # unsigned, like the neighbours, so that no index is checked for its sign
+        here, best = -1 if active[i] > 0 else found[i], gap(i, j)
         while here != j:
             here = j
             for edge in range(starts[j], starts[j + 1]):

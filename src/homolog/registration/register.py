@@ -9,7 +9,7 @@ from homolog.compute import in_parallel, lazy
 from homolog.geometry.caps import cap_faces
 from homolog.geometry.mesh import lengths
 from homolog.geometry.surface import Surface
-from homolog.registration.energy import ONE_SIDED, correlations, disagreement, torn_share
+from homolog.registration.energy import ONE_SIDED, correlations, disagreement, energy, torn_share
 from homolog.registration.fit import Fit
 from homolog.registration.pair import LONGEST_EDGE, Pair
 from homolog.registration.rigid import best_similarity, rigid_residual
@@ -29,7 +29,7 @@ SIDE_GAIN = 1.3
 # The mirror image's rigid misfit over the shape's own, below which it is searched: for wholes, and for parts.
 OTHER_SIDE = (0.94, 0.8)
 HARMFUL = 0.04  # the share of a fit's misfit in curvature that lids must bear to be taken off
-STRAINED = 0.012  # the cost above which contacts may be what holds a fit back
+STRAINED = 0.008  # the energy above which contacts may be what holds a fit back
 NEAR_PERFECT = 0.003
 TIE = 1.04  # costs within this factor do not tell two fits apart
 DISPUTE = 0.4  # a landmark this far along the surface from where the shapes put it is on the wrong limb
@@ -124,7 +124,7 @@ def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
 
 def _without_contacts(surfaces: list[Surface], best: Candidate) -> list[Surface]:
     """A handle that both shapes have, such as a chair's back, does not tear."""
-    if best.cost < STRAINED or torn_share(best.fit) == 0:
+    if energy(best.fit) < STRAINED or torn_share(best.fit) == 0:
         return surfaces
     from homolog.geometry.contacts import cut_contacts
 

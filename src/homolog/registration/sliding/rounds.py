@@ -115,17 +115,17 @@ def slide_on_texels(problem: Problem, state: Attachment) -> Attachment:
         or not state.attached.any()
     ):
         return state
-    textures, size = (
-        in_parallel(Texture.of, (problem.source, problem.target)),
-        size_of(state.points, problem.source.mesh, state.attached),
-    )
-    for width in widths(*textures):
+    ours, theirs = in_parallel(Texture.of, (problem.source, problem.target))
+    size = size_of(state.points, problem.source.mesh, state.attached)
+    for width in widths(ours, theirs):
         landing = land(problem.target.mesh, state.points, state.seeds)
-        texels = Texels(*textures, width, problem.membrane.tangents, landing, state.attached)
+        texels = Texels(ours, theirs, width, problem.membrane.tangents, landing, state.attached)
         if texels.correlation < ONE_TEXTURE:
             break
         terms: list[Term] = [texels, Tether(problem, state.points, 0.0)]
-        state = _round(problem, state, landing, terms, replace(ON_TEXELS, at_rest=width / 20), size, 1.0)
+        state = _round(
+            problem, state, landing, terms, replace(ON_TEXELS, at_rest=width / 20), size, np.ones(1)
+        )
     return state
 
 
@@ -136,7 +136,7 @@ def _round(
     terms: list[Term],
     schedule: Round,
     size: float,
-    firmness: Floats | float,
+    firmness: Floats,
 ) -> Attachment:
     """Steps down the terms, the membrane and the landmarks. `size` is the source's, and `firmness` its faces'."""
     membrane, points, attached, terms = (

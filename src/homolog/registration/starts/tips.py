@@ -13,6 +13,7 @@ from homolog.registration.pair import Pair
 from homolog.registration.starts.anchors import Start, anchor_starts
 
 MAX_TIPS, MOST_LIMBS = 8, 14
+LEAST_TIPS = 3  # for there to be limbs to deal out
 TORSO = 0.6  # the least remote share of a shape
 ROOT_REACHES = (0.5, 1.0)  # how far two roots may differ, in the spread of the distances to the torso
 PAIRINGS, PART_PAIRINGS = 72, 16
@@ -57,7 +58,9 @@ def keypoints(shape: Hierarchy, count: int = MAX_TIPS) -> Keypoints:
 
 def by_roots(fits: list[Fit]) -> list[Start]:
     """Starts that keep each fit's torso and deal out its limbs again."""
-    pairings = {each.tobytes(): each for fit in fits for each in _pairings_by_roots(fit) if len(each) > 2}
+    pairings = {
+        each.tobytes(): each for fit in fits for each in _pairings_by_roots(fit) if len(each) >= LEAST_TIPS
+    }
     return anchor_starts(fits[0].pair, list(pairings.values()))
 
 
@@ -71,6 +74,8 @@ def _pairings_by_roots(fit: Fit) -> list[Indices]:
         (keypoints(shape, MOST_LIMBS) for shape in (source, target)),
         len(source.coarse.pins),
     )
+    if min(len(ours.nodes), len(theirs.nodes)) < LEAST_TIPS:
+        return []
     torso = np.argsort(source.relief.remoteness, kind="stable")[: int(TORSO * len(source.coarse)) + 1]
     images = target.medium.owner[fit.vertex_map()[source.coarse.vertices[torso]]]
     here, there = source.distances[ours.nodes][:, torso], target.distances[theirs.nodes][:, images]
