@@ -36,6 +36,7 @@ from homolog.geometry.thinning import collapse_short_edges
 from homolog.geometry.visibility import exposure, interior_faces
 
 PROXY_VERTICES = 8000
+MOST_ADDED = 6000  # by subdividing. Long, thin faces would take any number, and only grow thinner
 DECIMATED = 0.75  # the share of those that a larger mesh is left with
 THINNED = 3  # a denser mesh is thinned to this many times its proxy's vertices, and then decimated
 CLOUD_SHARE = 0.55  # a cloud's proxy has fewer, since averaging its points is what removes their noise
@@ -223,7 +224,8 @@ class Clean:
             raise ShapeError(f"{shape.name}: its faces have no area; give a surface.")
         if ((labels := crack_labels(clean.mesh)) != np.arange(len(labels))).any():
             clean = clean._weld(labels)
-        kept = ~flaps(clean.mesh)
+        if (kept := ~flaps(clean.mesh)).all():
+            return clean
         return replace(clean, mesh=Mesh(mesh.points, clean.mesh.faces[kept]), file_face=clean.file_face[kept])
 
     def _weld(self, labels: Indices) -> "Clean":
@@ -234,7 +236,8 @@ class Clean:
     @lazy
     def outward(self) -> Mesh:
         """`mesh`, with each piece facing outwards."""
-        return Mesh(self.mesh.points, outward_faces(self.mesh))
+        faces = outward_faces(self.mesh)
+        return self.mesh if np.array_equal(faces, self.mesh.faces) else Mesh(self.mesh.points, faces)
 
     @lazy
     def exposure(self) -> Floats:
@@ -275,9 +278,13 @@ class Clean:
 
 
 def _from_mesh(clean: Clean, faces: Indices, proxy_vertices: float, longest_edge: float) -> Surface:
-    points, outward = clean.mesh.points, clean.outward.faces
-    faces = faces[in_large_pieces(Mesh(points, outward[faces]))]
-    kept = Mesh(points, outward[faces])
+    points, outward = clean.mesh.points, clean.outward
+
+    def mesh_of(faces: Indices) -> Mesh:
+        return outward if len(faces) == len(outward.faces) else Mesh(points, outward.faces[faces])
+
+    faces = faces[in_large_pieces(mesh_of(faces))]
+    kept = mesh_of(faces)
 
     centre, scale = kept.mass @ points / kept.area, np.sqrt(kept.area)
     points = (points - centre) / scale
@@ -297,7 +304,7 @@ def _from_mesh(clean: Clean, faces: Indices, proxy_vertices: float, longest_edge
     full = Mesh(points[used], np.take_along_axis(corners, turns, axis=1))
     seeds: Indices = np.arange(len(used))
     if len(used) <= proxy_vertices:
-        proxy, anchors = subdivide(full, longest_edge, proxy_vertices)
+        proxy, anchors = subdivide(full, longest_edge, min(proxy_vertices, len(used) + MOST_ADDED))
     else:
         proxy, anchors, seeds = _reduce(full, int(DECIMATED * proxy_vertices))
     ways = anchors, seeds, full_vertex, clean.file_face[faces[order]]

@@ -4,6 +4,8 @@ import numpy as np
 
 from homolog.arrays import Floats, Indices
 
+CHUNK = 8192  # rows whose temporary arrays stay in the processor's cache
+
 
 def dots(one: Floats, other: Floats) -> Floats:
     """The dot product of each pair of vectors along the last axis."""
@@ -31,8 +33,11 @@ def summed(groups: Indices, values: Floats, count: int) -> Floats:
 
 def area_vectors(points: Floats, faces: Indices) -> Floats:
     """(f, 3) the normals of (f, 3) triangles, each as long as its triangle is large."""
-    a, b, c = (points.take(corner, axis=0) for corner in faces.T)
-    return np.cross(b - a, c - a) / 2
+    vectors = np.empty((len(faces), 3), np.result_type(points, 0.5))
+    for first in range(0, len(faces), CHUNK):
+        a, b, c = (points.take(corner, axis=0) for corner in faces[first : first + CHUNK].T)
+        vectors[first : first + CHUNK] = np.cross(b - a, c - a) / 2
+    return vectors
 
 
 def spread_directions(count: int) -> Floats:

@@ -23,13 +23,12 @@ def openness(mesh: Mesh, *, views: int = VIEWS, pixels: int = 192) -> Floats:
 
     The mesh is drawn from `views` directions, `pixels` across.
     """
-    return _sky_shares(mesh, views, pixels)[0].max(axis=1)
+    return _sky_shares(mesh, np.eye(3), views, pixels)[0].max(axis=1)
 
 
 def exposure(mesh: Mesh) -> Floats:
     """(n,) like `openness`, but rough, the same in any frame, and for the outer side of each piece alone."""
-    upright = Mesh(mesh.points @ principal_axes(mesh.points, mesh.mass), mesh.faces)
-    (shares, drawn), piece = _sky_shares(upright, 24, 160), pieces(mesh)
+    (shares, drawn), piece = _sky_shares(mesh, principal_axes(mesh.points, mesh.mass), 24, 160), pieces(mesh)
     inside_out = np.bincount(piece, mesh.mass * (shares[:, 1] - shares[:, 0])) > 0
     # A wall may be thinner than the lift, but a piece that is behind one is never drawn.
     won, possible = (np.bincount(piece[mesh.faces[:, 0]], each, piece.max() + 1) for each in drawn)
@@ -63,14 +62,15 @@ def interior_faces(mesh: Mesh, exposed: Floats) -> Mask:
     return sunken[piece[mesh.faces[:, 0]]] | (hidden & pocket[patch[mesh.faces[:, 0]]])
 
 
-def _sky_shares(mesh: Mesh, views: int, pixels: int) -> tuple[Floats, Floats]:
-    """(n, 2) the cosine-weighted share of the sky that each vertex's front and back see.
+def _sky_shares(mesh: Mesh, frame: Floats, views: int, pixels: int) -> tuple[Floats, Floats]:
+    """(n, 2) the cosine-weighted share of the sky that each vertex's front and back see, from views in a `frame`.
 
     With it comes (2, f): the pixels that each face has been drawn on, and those of one side in the open.
     """
-    points = mesh.points - (mesh.points.min(axis=0) + mesh.points.max(axis=0)) / 2
+    points = mesh.points @ frame
+    points -= [(axis.min() + axis.max()) / 2 for axis in points.T]
     zoom = (pixels / 2 - LIFT - 1) / (lengths(points).max() or 1.0)
-    normals, faces = mesh.normals, np.array(mesh.faces)
+    normals, faces = mesh.normals @ frame, np.array(mesh.faces)
     points = np.column_stack(
         [zoom * points, np.ones(len(points))]
     )  # so that one product turns and shifts them

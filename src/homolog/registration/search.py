@@ -121,10 +121,8 @@ def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:
     folds onto it with ease.
     """
     way = max(pair, pair.reverse(), key=lambda each: each.source.fine.mass @ each.source.fine.exposure)
-    families = (
-        [propose(way) for propose in WHOLE_STARTS] if near is None else [_starts_near(near.oriented_as(way))]
-    )
-    firsts = [_begin(starts, GLANCE, keep=GLANCES) for starts in families]
+    families = WHOLE_STARTS if near is None else [lambda way: _starts_near(near.oriented_as(way))]
+    firsts = in_parallel(lambda propose: _begin(propose(way), GLANCE, keep=GLANCES), families)
     glances = _distinct(
         [*_limbs_dealt_again([each for found in firsts for each in found[:4]]), *chain(*firsts)], GLANCES
     )

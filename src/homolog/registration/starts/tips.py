@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from homolog.arrays import Floats, Indices
 from homolog.geometry.mesh import dots
@@ -82,7 +83,7 @@ def _pairings_by_roots(fit: Fit) -> list[Indices]:
     apart = (here[:, None] / here.std(axis=1).mean() - there / there.std(axis=1).mean()).std(axis=2)
     worth, pairings = np.minimum(np.minimum.outer(ours.prominence, theirs.prominence), 0.5) - apart, []
     for gains in (worth + reach for reach in ROOT_REACHES):
-        free = linear_sum_assignment(np.maximum(gains[marks:, marks:], 0), maximize=True)
+        free = min_weight_full_bipartite_matching(csr_array(-1 - np.maximum(gains[marks:, marks:], 0)))
         rows, columns = (np.append(np.arange(marks), marks + each) for each in free)
         kept = (gains[rows, columns] > 0) | (rows < marks)
         pairings.append(np.column_stack([ours.nodes[rows], theirs.nodes[columns]])[kept])
