@@ -77,6 +77,12 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
             pool.shutdown(cancel_futures=True)
 
 
+def both(one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:
+    """Two different jobs' results, worked out side by side."""
+    first, second = in_parallel(lambda job: job(), (one, other))
+    return cast(Item, first), cast(Result, second)
+
+
 def choose_device(device: str | None) -> str:
     """The device's name, checked. A GPU is used only when it is named."""
     if device in (None, "auto", "cpu"):

@@ -92,7 +92,8 @@ def fine_fit(ranking: Ranking) -> Fit:
     fit = ranking.best.fit
     if fit.pair.is_partial and rigid_residual(fit) < FACE_LIKE:
         return face_fit(_template_on_scan(ranking, fit))
-    return deform(_template_on_scan(ranking, _draped(untwist(fit, twists=FIFTHS))), LAY)
+    fit = _template_on_scan(ranking, _draped(untwist(fit, twists=FIFTHS)))
+    return deform(replace(fit, returned=None), LAY)
 
 
 def _draped(fit: Fit) -> Fit:

@@ -2,25 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from homolog.arrays import Floats, Indices, Mask
-from homolog.compute import Progress
+from homolog.compute import Progress, both
 from homolog.errors import SettingsError
 from homolog.geometry.alignment import size_of
 from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh
 from homolog.geometry.shape import Shape
+from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import CLEARLY_BETTER, NO_LANDMARKS, Ranking, register
 from homolog.registration.result import Job
 from homolog.registration.rigid import rigid_residual
 from homolog.registration.search import CLOSE_RACE
 from homolog.registration.sliding.attachment import Attachment, settle
+from homolog.registration.sliding.membrane import Membrane
 from homolog.registration.sliding.problem import Problem
 from homolog.registration.sliding.rounds import slide_on_texels, slide_where_it_helps
+from homolog.registration.sliding.signals import Signals
 from homolog.wrapping.digits import with_hands
 from homolog.wrapping.fitting import fine_fit, place_on_scan, rank_from_start
 from homolog.wrapping.inputs import FITTED, PINNED
@@ -122,9 +125,9 @@ class Wrapper:
 
     def _finish(self, ranking: Ranking, landmarks: Indices, pins: Floats | None) -> Wrapped:
         self.report("intrinsic fit")
-        fit, free = with_hands(fine_fit(ranking))
-        problem = Problem.of(fit, self._kept.get("membrane"))
-        self._kept["membrane"] = problem.membrane
+        source = ranking.forward(ranking.best.fit).pair.source
+        (fit, free), membrane = both(lambda: with_hands(fine_fit(ranking)), lambda: self._membrane(source))
+        problem = Problem.of(fit, membrane)
         state = slide_where_it_helps(problem, Attachment.of(problem, fit, free), rigid_residual(fit))
         state = settle(problem, slide_on_texels(problem, state))
         job = self.result_job(
@@ -133,6 +136,14 @@ class Wrapper:
             disputed_landmarks=landmarks[ranking.disputed].tolist(),
         )
         return deliver(job, fit, problem, state, ranking=ranking, stiffness=self.stiffness, pins=pins)
+
+    def _membrane(self, source: Hierarchy) -> Membrane:
+        if "membrane" not in self._kept or self._kept["membrane"].source.mesh is not source.mesh:
+            self._kept["membrane"] = Membrane(Signals(source))
+            self._kept["membrane"].source.band_filter(
+                np.ones(len(source.fine))
+            )  # factors what sliding will need
+        return cast(Membrane, self._kept["membrane"])
 
     def _unfitted(self) -> Mask | None:
         if (self.states == FITTED).all():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from homolog.arrays import Floats, Indices
-from homolog.compute import in_parallel
+from homolog.compute import both
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Level
 from homolog.registration.sliding.membrane import Membrane
@@ -26,15 +26,11 @@ class Problem:
     membrane: Membrane
 
     @staticmethod
-    def of(fit: Fit, known: Membrane | None = None) -> "Problem":
-        """For a fit of the fine levels. A membrane that is `known` from another scan is kept if it suits."""
-        membrane = (
-            known
-            if known and known.source.mesh is fit.pair.source.mesh
-            else Membrane(Signals(fit.pair.source))
-        )
+    def of(fit: Fit, membrane: Membrane | None = None) -> "Problem":
+        """For a fit of the fine levels. The source's `membrane` may have been made already."""
+        membrane = membrane or Membrane(Signals(fit.pair.source))
         source, target = membrane.source, Signals(fit.pair.target, 1 / fit.scale)
-        in_parallel(lambda side: side.values, (source, target))
+        both(lambda: target.values, lambda: (source.values, target.outward))
         return Problem(
             source, target, fit.source, (fit.source.pins, fit.target.pin_points / fit.scale), membrane
         )
