@@ -44,14 +44,14 @@ class Stage:
     partners: int = FOLLOW
     reach: float = 1.0
     feature_weight: float = 1.0
-    trip: float = 1.5
+    trip: float = np.inf
     period: int = 3
 
 
-GLANCE = Stage(250, (300, 1000), 6, momentum=0.7, reach=0.15)
+GLANCE = Stage(250, (300, 1000), 6, momentum=0.7, reach=0.15, trip=1.5)
 # A thin limb can end up inside out, which following partners downhill never mends.
 UNFOLD = Stage(COARSE_NODES, (300, 1000), 6, normal_weight=0.1, partners=SEEK)
-COARSE = Stage(COARSE_NODES, (300, 1000), 15, normal_weight=0.06, reach=0.1)
+COARSE = Stage(COARSE_NODES, (300, 1000), 15, normal_weight=0.06, reach=0.1, trip=1.5)
 MEDIUM = Stage(MEDIUM_NODES, (1000, 3000), 12, rings=3, normal_weight=0.05, reach=0.1, trip=3.0)
 # The last two go on until the shapes have stopped moving, which a search cannot wait for. Partners that only
 # move downhill stop at the nearest wrinkle, so these seek them afresh, and slacken in between to act on it.
@@ -66,9 +66,19 @@ CONVERGE = Stage(
     period=5,
     reach=0.1,
     feature_weight=1.4,
+    trip=3.0,
 )
 FINE = Stage(
-    None, (3000, 10_000), 7, rings=6, normal_weight=0.05, momentum=0.92, partners=SEEK, period=7, reach=0.05
+    None,
+    (3000, 10_000),
+    7,
+    rings=6,
+    normal_weight=0.05,
+    momentum=0.92,
+    partners=SEEK,
+    period=7,
+    reach=0.05,
+    trip=6.0,
 )
 HOLD = Stage(None, (10_000,), 2, rings=4, momentum=0.0, partners=FIXED)
 
@@ -84,7 +94,7 @@ def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None
     """Alternate choosing partners with deforming towards them. `guides` stand in for their colours."""
     is_partial = fit.pair.is_partial
     scales = SCALES if is_partial and fit.pair.scale is None else (fit.scale, fit.scale)
-    trip = stage.trip if is_partial and fit.pair.target.is_cut and stage.partners == FOLLOW else np.inf
+    trip = stage.trip if is_partial and fit.pair.target.is_cut else np.inf
     rest = (
         stage.steps,
         stage.rings,

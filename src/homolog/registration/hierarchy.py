@@ -162,8 +162,6 @@ class Hierarchy:
 
     def curvature(self, rung: int) -> Floats:
         """(n,) the sum of the principal curvatures at each vertex, smoothed over `RUNG ** rung`."""
-        if rung % 2:  # each width costs a factorisation
-            return (self.curvature(rung - 1) + self.curvature(rung + 1)) / 2
         if rung not in self._curvatures:
             fine = self.fine
             sharp = dots(fine.laplacian @ fine.points, fine.normals) / fine.mass * ~self.mesh.on_boundary

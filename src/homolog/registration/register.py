@@ -14,13 +14,16 @@ from homolog.registration.fit import Fit
 from homolog.registration.pair import LONGEST_EDGE, Pair
 from homolog.registration.rigid import best_similarity, rigid_residual
 from homolog.registration.search import (
+    CLOSE_RACE,
     SAME_MAP,
     SURELY_WHOLE,
     SUSPECT,
     Candidate,
+    glance_at,
     search,
     search_whole,
 )
+from homolog.registration.starts.anchors import anchor_starts, anchors_of
 from homolog.registration.starts.tips import has_limbs
 
 NO_LANDMARKS = np.empty((0, 2), np.int64)
@@ -132,23 +135,36 @@ def _without_contacts(surfaces: list[Surface], best: Candidate) -> list[Surface]
 
 
 def _with_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
-    """The mirror image is searched if it fits better rigidly, and kept if it fits clearly better in the end.
-
-    A symmetric body in a mirrored pose would pass both tests. But then the body itself fits too, curve for
-    curve, by bending its joints.
-    """
+    """The mirror image is searched if a glance favours it, and kept if it fits clearly better in the end."""
     image = replace(pair, source=pair.source.mirror_image())
     first = _with_landmarks(image if mirror else pair, landmarks)
-    if mirror is not None or _is_posed(first.best.fit):
-        return first
-    own, other = (best_similarity(each.source.coarse, pair.target.coarse)[1] for each in (pair, image))
-    if other > OTHER_SIDE[first.best.fit.pair.is_partial] * own:
+    fit = first.forward(first.best.fit)
+    if mirror is not None or not (
+        _is_turned_over(fit, pair, image) or _fits_rigidly(first.best.fit, pair, image)
+    ):
         return first
     second = _with_landmarks(image, landmarks)
     return second if SIDE_GAIN * second.best.cost < first.best.cost else first
 
 
+def _is_turned_over(fit: Fit, pair: Pair, image: Pair) -> bool:
+    """Whether the mirror image fits about as well from the same tips, as a left hand laid palm for back on a right one."""
+    if fit.pair.is_partial:
+        return False
+    own, other = (glance_at(anchor_starts(each, [anchors_of(fit)], rolls=2)).cost for each in (pair, image))
+    return other < CLOSE_RACE * own
+
+
+def _fits_rigidly(fit: Fit, pair: Pair, image: Pair) -> bool:
+    """Whether the mirror image fits better rigidly, unless that is only a symmetric body in a mirrored pose."""
+    if _is_posed(fit):
+        return False
+    own, other = (best_similarity(each.source.coarse, image.target.coarse)[1] for each in (pair, image))
+    return other < OTHER_SIDE[fit.pair.is_partial] * own
+
+
 def _is_posed(fit: Fit) -> bool:
+    """Whether the shape itself fits, curve for curve, by bending its joints."""
     is_bent = rigid_residual(fit) > POSED and has_limbs(fit.pair.source)
     return bool(is_bent and correlations(fit) @ (0.3, 0.7) > SAME_CURVES)
 

@@ -23,7 +23,7 @@ from homolog.registration.starts.twists import untwist
 WHOLE_STARTS = (tips, axes)
 PART_STARTS = (inside, tips, axes)
 
-GLIMPSE = Stage(PART_NODES, (300,), 6, momentum=0.7, reach=GLANCE.reach)
+GLIMPSE = Stage(PART_NODES, (300,), 6, momentum=0.7, reach=GLANCE.reach, trip=GLANCE.trip)
 PLACES, PLACE_APART = 4, 0.35  # at which a part is rolled, and the mean distance between two of them
 GLANCES = 8  # that go on to the coarse levels
 # Wrinkles can lock a skirt or a trunk in a twist, which a slack fit on position alone lets out.
@@ -173,6 +173,10 @@ def search_partial(pair: Pair) -> list[Candidate]:
 def best_fits(entries: Iterable[Entry], run: Callable[[Entry], Fit], *, keep: int) -> list[Candidate]:
     """The best different fits that `run` makes of the entries, best first."""
     return _distinct(in_parallel(lambda entry: Candidate.of(run(entry)), entries), keep)
+
+
+def glance_at(starts: list[Start]) -> Candidate:
+    return _begin(starts, GLANCE, keep=1)[0]
 
 
 def contenders(found: list[Candidate], *, within: float = np.inf) -> list[Fit]:

@@ -9,7 +9,8 @@ from homolog.registration.fit import Fit
 
 # On a unit-area shape, how far past the other's edge a point may lie and still have a partner. Between
 # whole shapes an edge is a hole's, and a point in a small hole is best put on its rim.
-PART_REACH, HOLE_REACH = 0.02, 0.07
+PART_REACH, HOLE_REACH = 0.012, 0.07
+LONGEST_TRIP = 0.06  # from a vertex to its partner's partner
 
 
 def exact_spots(fit: Fit) -> tuple[Spots, Spots]:
@@ -45,7 +46,7 @@ def have_partners(fit: Fit, forward: Spots, backward: Spots) -> tuple[Mask, Mask
 
     def returns(there: Spots, back: Spots, points: Floats, normals: Floats) -> Mask:
         """Another limb may pass close by, so a vertex counts only if its partner leads back to it."""
-        near = lengths(back.sample(points)[there.vertices] - points) < 3 * PART_REACH
+        near = lengths(back.sample(points)[there.vertices] - points) < LONGEST_TRIP
         return near & (dots(normals[back.vertices[there.vertices]], normals) > 0)
 
     reach = PART_REACH * fit.scale

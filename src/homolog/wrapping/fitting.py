@@ -32,7 +32,7 @@ from homolog.wrapping.faces import face_fit
 
 DRAPE = replace(CONVERGE, data_weights=(1000, 4000), steps=9, rings=1, period=3, feature_weight=2.0)
 MOST_DRAPES, AT_REST = 14, 0.003
-LAY = replace(FINE, data_weights=(4000,), steps=5, partners=FOLLOW, trip=6.0)
+LAY = replace(FINE, data_weights=(4000,), steps=5, partners=FOLLOW)
 FACE_LIKE = 0.04  # the rigid residual up to which a partial fit is finished as a face's
 WHOLE_BY_DEFAULT = 1.5  # by which a part must fit better, from a start that suits the whole scan
 WHOLE_SCALES = (0.8, 1.25)  # a start of such a size on the scan may be all of it

@@ -30,7 +30,7 @@ ROLLS = 10
 POINTS = 48  # in a patch
 REACH = 0.1  # how far from the target a point still agrees with it, in patch radii
 TRIED, KEPT = 20, 3  # placements of each patch that ICP improves, and that become starts
-GROW = Stage(GLANCE.nodes, (30, 100, 300), 4, momentum=0.6, reach=0.1)
+GROW = Stage(GLANCE.nodes, (30, 100, 300), 6, momentum=0.6, reach=0.1, trip=GLANCE.trip)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def patches(pair: Pair) -> list[Start]:
     lowest, highest = np.log(SCALES if pair.scale is None else (pair.scale,) * 2) / np.log(RUNG)
     shifts = range(round(lowest), round(highest) + 1) if pair.scale else range(round(lowest) + 1, 1)
     rungs = sorted({width + shift for width in WIDTHS for shift in shifts})
-    in_parallel(pair.target.curvature, range(rungs[0] // 2 * 2, rungs[-1] + 5, 2))
+    in_parallel(pair.target.curvature, {rung + more for rung in rungs for more in (0, 3)})
     theirs = dict(
         zip(rungs, in_parallel(lambda rung: Bumps.of(pair.target, rung, 2 * BUMPS), rungs), strict=True)
     )
