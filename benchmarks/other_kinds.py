@@ -1,4 +1,4 @@
-"""Figures unlike the people and animals of the benchmark sets: many like limbs, thin parts, or no limbs at all."""
+"""Figures unlike the people and animals of the benchmark sets, with many like limbs or with thin parts."""
 
 from itertools import pairwise
 
@@ -86,25 +86,29 @@ OTHER_KINDS: dict[str, Figure] = {
     "spectacles": (
         solid("spectacles", (-0.1, 0.06, 0, 0.025), (0.1, 0.06, 0, 0.025)),
         *both_sides(
-            *limb("left lens", "spectacles", 4, (0.2, 0, 0, 0.14), (0.33, 0.01, 0, 0.14), squash=(1, 1, 0.15)),
+            *limb("left lens", "spectacles", 4, (0.2, 0, 0, 0.14), (0.33, 0.01, 0, 0.14),
+                  squash=(1, 1, 0.15)),
             *limb("left temple", "left lens 1", 12,
                   (0.45, 0.06, 0, 0.022), (0.48, 0.06, -0.7, 0.02), (0.46, -0.08, -0.9, 0.022)),
         ),
     ),
     "aircraft": (
-        solid("aircraft", (0, -0.02, 0.75, 0.04), (0, 0, 0.55, 0.1), (0, 0, -0.3, 0.1), (0, 0.04, -0.8, 0.04)),
+        solid("aircraft", (0, -0.02, 0.75, 0.04), (0, 0, 0.55, 0.1), (0, 0, -0.3, 0.1),
+              (0, 0.04, -0.8, 0.04)),
         *limb("fin", "aircraft", 4, (0, 0.06, -0.68, 0.11), (0, 0.33, -0.82, 0.06), squash=(0.25, 1, 1)),
         *both_sides(
             *limb("left wing", "aircraft", 8, (0.1, -0.03, 0.1, 0.17), (0.8, 0, -0.12, 0.07),
                   squash=(1, 0.22, 1)),
-            *limb("left plane", "aircraft", 6, (0.05, 0.04, -0.7, 0.08), (0.28, 0.05, -0.8, 0.05), squash=FLAT),
+            *limb("left plane", "aircraft", 6, (0.05, 0.04, -0.7, 0.08), (0.28, 0.05, -0.8, 0.05),
+                  squash=FLAT),
         ),
     ),
     "pliers": (
         solid("pliers", (0, 0, 0, 0.11), (0, 0.02, 0, 0.11), squash=(1, 1, 0.5)),
         *both_sides(
-            *limb("left jaw", "pliers", 7, (0.06, 0.08, 0, 0.055), (0.12, 0.42, 0, 0.025)),
-            *limb("left grip", "pliers", 7, (0.05, -0.08, 0, 0.04), (0.22, -0.4, 0, 0.045), (0.2, -0.85, 0, 0.04)),
+            *limb("left jaw", "pliers", 7, (0.06, 0.08, 0, 0.055), (0.12, 0.42, 0.12, 0.025)),
+            *limb("left grip", "pliers", 7, (0.05, -0.08, 0, 0.04), (0.22, -0.4, 0, 0.045),
+                  (0.2, -0.85, 0.15, 0.04)),
         ),
     ),
     "chair": (

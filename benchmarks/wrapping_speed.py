@@ -1,6 +1,6 @@
-"""`wrap` beside trimesh's `nricp_amberg`, from files to result in one warm process; and `track` beside `wrap`.
+"""`wrap` beside trimesh's `nricp_amberg`, and `track` beside `wrap`, from files to result in one process.
 
-A garment starts from its rig in both. On a face Homolog starts from nothing, and the peer from the true placing.
+A garment starts from its rig in both. On a face only the peer is given the true placing.
 """
 
 import argparse

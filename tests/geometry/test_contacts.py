@@ -82,3 +82,10 @@ def test_any_tangle_stays_one_connected_mesh_of_the_same_faces(seed, extra):
     )
     assert components(len(cut.proxy.points), cut.proxy.edges).max() == 0
     assert len(cut.anchors) == len(cut.proxy.points)
+
+
+def test_refining_a_true_map_does_not_run_it_across_a_contact():
+    source, target = (specimen(CREATURE, pose=n, build=n, seed=n, vertices=1500) for n in (3, 20))
+    fused = damaged(source.shape, "fused_limbs")
+    truth = true_map(source, target)[fused.origin]
+    assert geodesic_errors(homolog.refine(fused.shape, target.shape, truth), truth).mean() < 2.5

@@ -17,6 +17,7 @@ from homolog.geometry.geodesics import (
     distances_from,
     farthest_points,
     nearest_origin,
+    prominences,
 )
 from homolog.geometry.mesh import edge_graph
 from homolog.geometry.neighbors import KEY_LANES, descend, k_nearest, nearest, nearest_both_ways
@@ -122,3 +123,15 @@ def test_components_are_numbered_as_scipy_does(seed, count):
     graph = random_graph(np.random.default_rng(seed), count)
     found = components(count, np.column_stack(sparse.triu(graph).coords))
     np.testing.assert_array_equal(found, connected_components(graph)[1])
+
+
+@given(seeds)
+def test_a_peaks_prominence_on_a_path_is_its_drop_before_the_way_to_a_higher_one(seed):
+    height = np.random.default_rng(seed).random(30)
+    path = sparse.csr_array(sparse.diags_array([np.ones(29)] * 2, offsets=[-1, 1]))
+
+    def drop(i):
+        ways = [height[min(i, j) : max(i, j) + 1].min() for j in np.flatnonzero(height > height[i])]
+        return height[i] - max(ways, default=height.min())
+
+    np.testing.assert_allclose(prominences(path, height), [drop(i) for i in range(30)])

@@ -8,7 +8,7 @@ import homolog
 from homolog import Shape
 from homolog.generated.figures import Specimen, specimen, true_map
 from homolog.generated.head import HeadPart, head_scan, head_template
-from homolog.generated.kinds import BONE
+from homolog.generated.kinds import BONE, HAND
 from homolog.geometry.alignment import fit_similarity, principal_axes
 from homolog.geometry.caps import cap_faces
 from homolog.geometry.cleaning import pieces
@@ -16,6 +16,7 @@ from homolog.geometry.mesh import lengths
 from homolog.geometry.proxy import fill_holes, join_pieces
 from homolog.geometry.spots import random_spots
 from homolog.geometry.surface import Clean, prepare
+from homolog.metrics.geodesic import geodesic_errors
 
 ONE, OTHER = (specimen(BONE, build=build, vertices=1200, seed=build) for build in (1, 2))
 ALONG = principal_axes(ONE.rest)[:, 0]
@@ -155,3 +156,15 @@ def test_a_face_is_found_on_a_whole_head_and_with_its_size_known():
         assert (
             lengths(homolog.wrap(face.shape, scan.shape, same_size=same_size).vertices - face.rest).mean() < 2
         )
+
+
+def test_fingers_of_very_unlike_lengths_are_not_swapped():
+    source, target = (specimen(HAND, pose=n, build=n, spread=0.28, vertices=2500, seed=n) for n in (2, 3))
+    assert geodesic_errors(homolog.match(source.shape, target.shape), true_map(source, target)).mean() < 5
+
+
+def test_a_left_hand_in_another_pose_is_found_to_be_of_the_other_side():
+    source, target = (specimen(HAND, pose=n, build=n // 3, vertices=2500, seed=n) for n in (1, 3))
+    left = homolog.Shape(source.shape.vertices * [-1, 1, 1], source.shape.faces[:, ::-1])
+    found = homolog.match(left, target.shape)
+    assert found.mirrored and geodesic_errors(found, true_map(source, target)).mean() < 3

@@ -40,9 +40,7 @@ MOST_ADDED = 6000  # by subdividing. Long, thin faces would take any number, and
 DECIMATED = 0.75  # the share of those that a larger mesh is left with
 THINNED = 3  # a denser mesh is thinned to this many times its proxy's vertices, and then decimated
 CLOUD_SHARE = 0.55  # a cloud's proxy has fewer, since averaging its points is what removes their noise
-TATTERED = (
-    0.33  # with so many of its vertices on a rim, a cloud that is no sheet is too sparse to triangulate
-)
+TATTERED = 0.33  # with so many vertices on a rim, a cloud that is no sheet is too sparse to triangulate
 SPARSE_VERTICES = 2500
 LEAST_CUT = 0.004  # the area of the smallest opening through which the rest of a shape may have been lost
 LONG_RIM = 0.25  # a break through a thin wall has little area, but a rim this long

@@ -63,7 +63,7 @@ def interior_faces(mesh: Mesh, exposed: Floats) -> Mask:
 
 
 def _sky_shares(mesh: Mesh, frame: Floats, views: int, pixels: int) -> tuple[Floats, Floats]:
-    """(n, 2) the cosine-weighted share of the sky that each vertex's front and back see, from views in a `frame`.
+    """(n, 2) the cosine-weighted share of the sky that each vertex's front and back see, in some frame.
 
     With it comes (2, f): the pixels that each face has been drawn on, and those of one side in the open.
     """

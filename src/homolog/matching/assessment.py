@@ -12,9 +12,9 @@ from homolog.registration.deformation import FINE, MEDIUM, deform
 from homolog.registration.error import confidence_of, error_of, place_of
 from homolog.registration.lifting import lower
 from homolog.registration.pair import Pair, surfaces_of
+from homolog.registration.race import Candidate
 from homolog.registration.register import NO_LANDMARKS, register
 from homolog.registration.result import Job
-from homolog.registration.search import Candidate
 
 # A map is doubtful if its points are this far from the smooth fit on average, as a share of √area,
 ROUGH = 0.08

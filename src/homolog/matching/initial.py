@@ -12,9 +12,10 @@ from homolog.registration.energy import cost, disagreement, energy
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair
-from homolog.registration.search import GOOD_FIT, best_fits, search_whole
+from homolog.registration.race import best_fits
 from homolog.registration.starts.anchors import anchor_starts
 from homolog.registration.starts.given import from_maps
+from homolog.registration.whole import GOOD_FIT, search_whole
 
 REACH = 0.06  # a point this near an image is covered by the map
 WHOLE_COVER = 0.85

@@ -135,7 +135,7 @@ def _means(fit: Fit, ours: Floats, theirs: Floats) -> Floats:
 def _mismatches(
     source: Nodes, target: Nodes, frames: Floats, forward: Indices, backward: Indices
 ) -> tuple[Floats, Floats, Floats]:
-    """Squared: the source's (n,) gaps as the loop feels them, its normals' (n,) errors, and the (m,) gaps back."""
+    """Squares of the (n,) gaps as the loop feels them, the (n,) errors of normals, and the (m,) gaps back."""
     gaps, normals, back = np.empty(len(forward)), np.empty(len(forward)), np.empty(len(backward))
 
     def gap(i: int, j: int) -> float:

@@ -11,14 +11,14 @@ from homolog.geometry.spots import Spots
 from homolog.registration.energy import disagreement, strain_of
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Level
+from homolog.registration.race import Candidate
 from homolog.registration.register import TIE, Ranking
 from homolog.registration.rigid import NEARLY_RIGID, rigid_residual
-from homolog.registration.search import Candidate
 
 HALF_CONFIDENCE_ERROR = 0.05  # the expected error, on a unit-area shape, at which confidence is a half
 SMOOTHING = 1000.0  # a data weight: a fault spoils the map for about 0.03 of √area round it
-# The cost of a fit that is as likely wrong as right; twice that if it has hardly bent. Between closed shapes, which
-# leave a wrong fit no edge to hide behind, it is higher.
+# The cost of a fit that is as likely wrong as right; twice that if it has hardly bent. Between closed
+# shapes, which leave a wrong fit no edge to hide behind, it is higher.
 POOR_FIT, POOR_CLOSED_FIT = 0.019, 0.028
 USUAL_DETAIL = 0.95  # the slope of the features on a body
 

@@ -185,7 +185,7 @@ class Hierarchy:
 
     @lazy
     def is_sheet(self) -> bool:
-        """Whether the shape is open, and so flat or encloses so little that which side is outside is a guess."""
+        """Whether the shape is open, and so flat or thin that which side is outside is a guess."""
         fine = self.fine
         volume = abs(fine.mass @ dots(fine.points, fine.normals)) / 3
         return self.is_cut and bool(np.linalg.norm(fine.mass @ fine.normals) > 0.8 or volume < 0.004)

@@ -148,7 +148,7 @@ def _deform(
 
 @inner_kernel
 def _pulls(laid: Side, under: Side, plane_share: float, scale: float, is_partial: bool) -> Floats:
-    """(n, 2, 4) for each laid node, the weighted sum of the ways to its partners, both ways, and of the weights."""
+    """(n, 2, 4) for each laid node, the sums of the weighted ways to its partners, and of the weights."""
     (here, _, frames, forward, our_overlap), (there, _, _, backward, their_overlap) = laid, under
     pulls, heeds_rims = np.empty((len(frames), 2, 4), np.float32), is_partial and plane_share > 0
 

@@ -104,8 +104,8 @@ def estimate_overlap(
     """A pair counts for less the farther apart it is: within about `reach`, in the source's size.
 
     Beyond the other shape's rim there is no true partner, so there it counts only within a node's width.
-    Between whole shapes, any other pair counts in full, and so does one from rim to rim. What has slipped past
-    a rim crowds onto nodes whose own partners are elsewhere, so a pair also counts by its round `trip`.
+    Between whole shapes, any other pair counts in full, and so does one from rim to rim. What has slipped
+    past a rim crowds onto nodes whose own partners are elsewhere, so a pair also counts by its round `trip`.
     """
     (ours, _, frames, forward, our_overlap), (theirs, _, _, backward, their_overlap) = source, target
     patch_area = max(scale**2 / len(forward), 1 / len(backward))
@@ -140,7 +140,7 @@ def estimate_overlap(
 
 @kernel
 def untorn(edges: Edges, partners: Indices, inside: Mask, rows: Indices, distances: Floats) -> Indices:
-    """Each node's partner if it is in the largest untorn piece of the overlap, or else that of the nearest that is.
+    """Each node's partner if it is in the overlap's largest untorn piece, or else the nearest such node's.
 
     `rows` holds each possible partner's row in the other shape's `distances`.
     """

@@ -9,22 +9,16 @@ from homolog.compute import in_parallel, lazy
 from homolog.geometry.caps import cap_faces
 from homolog.geometry.mesh import lengths
 from homolog.geometry.surface import Surface
+from homolog.registration.deformation import GLANCE
 from homolog.registration.energy import ONE_SIDED, correlations, disagreement, energy, torn_share
 from homolog.registration.fit import Fit
 from homolog.registration.pair import LONGEST_EDGE, Pair
+from homolog.registration.partial import SURELY_WHOLE, SUSPECT, partial_fits
+from homolog.registration.race import SAME_MAP, Candidate, begin, distinct
 from homolog.registration.rigid import best_similarity, rigid_residual
-from homolog.registration.search import (
-    CLOSE_RACE,
-    SAME_MAP,
-    SURELY_WHOLE,
-    SUSPECT,
-    Candidate,
-    glance_at,
-    search,
-    search_whole,
-)
 from homolog.registration.starts.anchors import anchor_starts, anchors_of
 from homolog.registration.starts.tips import has_limbs
+from homolog.registration.whole import CLOSE_RACE, search_whole
 
 NO_LANDMARKS = np.empty((0, 2), np.int64)
 SAME_CURVES, POSED = 0.855, 0.04  # the correlation, and the rigid residual, of one body in two poses
@@ -103,6 +97,18 @@ def register(
     return best
 
 
+def search(pair: Pair) -> list[Candidate]:
+    """Different fits on the medium levels, best first: of the shapes as wholes, and in part either way."""
+    pairs = [pair]
+    if pair.source.is_sheet or pair.target.is_sheet:
+        pairs.append(replace(pair, source=pair.source.inside_out()))
+    found = [candidate for each in pairs for candidate in search_whole(each)]
+    found = distinct(found, len(found))
+    if pair.source.is_cut or pair.target.is_cut:
+        found += partial_fits(pairs, found)
+    return distinct(found, len(found))
+
+
 def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
     """Lids on both shapes may well belong to each other, and a flat sole does the fit no harm."""
     if best.cost < SURELY_WHOLE:
@@ -148,15 +154,18 @@ def _with_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
 
 
 def _is_turned_over(fit: Fit, pair: Pair, image: Pair) -> bool:
-    """Whether the mirror image fits about as well from the same tips, as a left hand laid palm for back on a right one."""
+    """Whether the mirror image fits as well from the same tips. A left hand lies palm for back on a right."""
     if fit.pair.is_partial:
         return False
-    own, other = (glance_at(anchor_starts(each, [anchors_of(fit)], rolls=2)).cost for each in (pair, image))
+    own, other = (
+        begin(anchor_starts(each, [anchors_of(fit)], rolls=2), GLANCE, keep=1)[0].cost
+        for each in (pair, image)
+    )
     return other < CLOSE_RACE * own
 
 
 def _fits_rigidly(fit: Fit, pair: Pair, image: Pair) -> bool:
-    """Whether the mirror image fits better rigidly, unless that is only a symmetric body in a mirrored pose."""
+    """Whether the mirror image fits better rigidly, and is not just a symmetric body in a mirrored pose."""
     if _is_posed(fit):
         return False
     own, other = (best_similarity(each.source.coarse, image.target.coarse)[1] for each in (pair, image))

@@ -33,7 +33,7 @@ def with_blend_shapes(
     landmarks: Indices,
     ignored: Mask | None = None,
 ) -> Wrapped:
-    """A `plain` fit done again, with the template in the mix of its (n_file, k, 3) `shapes` that suits the scan."""
+    """A `plain` fit done again, with the template in the best mix of its (n_file, k, 3) blend `shapes`."""
     template = wrapper.template
     if not shapes.size or plain.correspondence.matched.sum() < 4 * shapes.shape[1] + 12:
         return plain

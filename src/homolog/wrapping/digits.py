@@ -18,8 +18,8 @@ from homolog.geometry.shape import Shape
 from homolog.registration.deformation import CONVERGE, deform
 from homolog.registration.fit import Fit, Partners
 from homolog.registration.pair import Pair, surfaces_of
-from homolog.registration.search import search_whole
 from homolog.registration.starts.tips import LIMB, keypoints
+from homolog.registration.whole import search_whole
 
 # Lengths are shares of the square root of the template's area.
 HAND = 0.17  # from the longest finger's tip to above the wrist

@@ -22,9 +22,9 @@ from homolog.registration.deformation import (
 )
 from homolog.registration.fit import Fit
 from homolog.registration.pair import Pair
+from homolog.registration.race import Candidate
 from homolog.registration.register import Ranking
 from homolog.registration.rigid import best_similarity, rigid_residual
-from homolog.registration.search import Candidate
 from homolog.registration.starts.anchors import SETTLE
 from homolog.registration.starts.given import from_pose
 from homolog.registration.starts.twists import FIFTHS, untwist

@@ -62,7 +62,7 @@ def checked_start(template: Shape, start: Given | Shape, *, kind: str = "start")
 
 
 def checked_blend_shapes(template: Shape, given: Given | None) -> Floats:
-    """(n, k, 3) the offsets of each vertex in k blend shapes: those given, or else those in the template's file."""
+    """(n, k, 3) each vertex's offsets in k blend shapes: those given, or those in the template's file."""
     count = len(template.vertices)
     if given is None:
         return morph_targets(template)

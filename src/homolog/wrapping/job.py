@@ -18,12 +18,12 @@ from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import CLEARLY_BETTER, NO_LANDMARKS, Ranking, register
 from homolog.registration.result import Job
 from homolog.registration.rigid import rigid_residual
-from homolog.registration.search import CLOSE_RACE
 from homolog.registration.sliding.attachment import Attachment, settle
 from homolog.registration.sliding.membrane import Membrane
 from homolog.registration.sliding.problem import Problem
 from homolog.registration.sliding.rounds import slide_on_texels, slide_where_it_helps
 from homolog.registration.sliding.signals import Signals
+from homolog.registration.whole import CLOSE_RACE
 from homolog.wrapping.digits import with_hands
 from homolog.wrapping.fitting import fine_fit, place_on_scan, rank_from_start
 from homolog.wrapping.inputs import FITTED, PINNED
@@ -126,7 +126,8 @@ class Wrapper:
     def _finish(self, ranking: Ranking, landmarks: Indices, pins: Floats | None) -> Wrapped:
         self.report("intrinsic fit")
         source = ranking.forward(ranking.best.fit).pair.source
-        (fit, free), membrane = both(lambda: with_hands(fine_fit(ranking)), lambda: self._membrane(source))
+        fitted, membrane = both(lambda: with_hands(fine_fit(ranking)), lambda: self._membrane(source))
+        fit, free = fitted
         problem = Problem.of(fit, membrane)
         state = slide_where_it_helps(problem, Attachment.of(problem, fit, free), rigid_residual(fit))
         state = settle(problem, slide_on_texels(problem, state))

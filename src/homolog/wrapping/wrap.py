@@ -86,7 +86,8 @@ def wrap(
         stiffness or any(each is not None for each in (mask, rigid, landmarks, blend_shapes))
     ):
         raise SettingsError(
-            "the published recipe has no masks, landmarks, blend shapes or stiffness; leave them out, or the preset."
+            "the published recipe has no masks, landmarks, blend shapes or stiffness; "
+            "leave them out, or the preset."
         )
     if recipe is None and rest is not None:
         raise SettingsError("only the published recipe has rest edges; give a preset, or leave rest out.")

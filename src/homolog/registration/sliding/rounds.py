@@ -138,7 +138,7 @@ def _round(
     size: float,
     firmness: Floats,
 ) -> Attachment:
-    """Steps down the terms, the membrane and the landmarks. `size` is the source's, and `firmness` its faces'."""
+    """Steps down the terms, membrane and landmarks. `size` is the source's, and `firmness` its faces'."""
     membrane, points, attached, terms = (
         problem.membrane,
         state.points,

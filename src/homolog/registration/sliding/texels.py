@@ -124,7 +124,7 @@ class Texels:
         return colors - means[:, :3] / means[:, 3:]
 
     def _gathered(self, values: np.ndarray, order: int) -> np.ndarray:
-        """(n,) complex sums at the corners, in their own axes, of numbers (order 0), vectors (1) or shears (2)."""
+        """(n,) complex sums in the corners' own axes, of numbers (order 0), vectors (1) or shears (2)."""
         parts, corners = (
             (self._spots.weights * values[:, None] * self._turns**order).ravel(),
             self._spots.corners.ravel(),

@@ -11,7 +11,7 @@ from homolog.io.shapes.original import Original
 
 
 def morph_targets(shape: Shape) -> Floats:
-    """(n, k, 3) each vertex's offsets in the scene's frame. Meshes share a target if they give it one name."""
+    """(n, k, 3) each vertex's offsets in the scene's frame. Meshes share a target by its name."""
     original, count = shape.original, len(shape.vertices)
     if not (isinstance(original, Original) and original.format == "gltf"):
         return np.empty((count, 0, 3))
