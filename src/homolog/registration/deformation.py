@@ -30,6 +30,7 @@ class Stage:
         normal_weight: the distance that counts as much as a unit difference between normals.
         momentum: the share of each step that carries over to the next.
         partners: `FOLLOW` them downhill, `SEEK` them anywhere every `period` steps, or keep them `FIXED`.
+        leap: how far along the surface a partner may move when it is sought.
         feature_weight: how far curvature counts in choosing partners, beside its usual weight.
         reach: in a partial fit, the distance beyond which a point has no partner.
         trip: and, if the target is cut, how many nodes away from it its partner's partner may lie.
@@ -46,6 +47,7 @@ class Stage:
     feature_weight: float = 1.0
     trip: float = np.inf
     period: int = 3
+    leap: float = np.inf
 
 
 GLANCE = Stage(250, (300, 1000), 6, momentum=0.7, reach=0.15, trip=1.5)
@@ -64,6 +66,7 @@ CONVERGE = Stage(
     momentum=0.92,
     partners=SEEK,
     period=5,
+    leap=0.25,
     reach=0.1,
     feature_weight=1.4,
     trip=3.0,
@@ -77,6 +80,7 @@ FINE = Stage(
     momentum=0.92,
     partners=SEEK,
     period=7,
+    leap=0.1,
     reach=0.05,
     trip=6.0,
 )
@@ -102,29 +106,27 @@ def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None
         stage.momentum,
         stage.partners,
         stage.period,
-        stage.reach,
-        trip,
+        stage.leap,
     )
     ours, theirs = guides or _color_guides(fit)
     first = 12 if fit.returned else 6
-    source = _side(fit.source, fit.laid, fit.forward, first, stage.feature_weight * fit.source.features, ours)
-    target = _side(
-        fit.target,
-        fit.returned or _NO_POSE,
-        fit.backward,
-        first,
-        stage.feature_weight * fit.target.features,
-        theirs,
-    )
+
+    def side(shape: Hierarchy, level: Level, pose: Pose, partners: Partners, guides: Floats) -> Side:
+        """Copies for the loop to change."""
+        keys = _keys(first, stage.feature_weight * level.features, guides)
+        state = pose.frames.copy(), partners.nodes.copy(), partners.overlap.copy()
+        return Side(level.nodes, keys, *state, shape.geodesics(level))
+
+    source = side(fit.pair.source, fit.source, fit.laid, fit.forward, ours)
+    target = side(fit.pair.target, fit.target, fit.returned or _NO_POSE, fit.backward, theirs)
     scale, dimensions = fit.scale, first + fit.source.features.shape[1] + ours.shape[1]
     for weight in map(float, stage.data_weights):
-        systems = (
-            fit.source.pinned_system(weight),
-            fit.target.pinned_system(weight) if fit.returned else NO_FACTORS,
+        back = fit.target.pinned_system(weight) if fit.returned else NO_FACTORS
+        steps = Steps(weight, dimensions, *rest, stage.reach, trip, is_partial, *map(float, scales))
+        scale = run_steps(
+            source, target, (fit.source.pinned_system(weight), back), fit.source.pattern, steps, scale
         )
-        steps = Steps(weight, dimensions, *rest, is_partial, *map(float, scales))
-        scale = run_steps(source, target, systems, fit.source.pattern, steps, scale)
-    forward, backward = (Partners(side.partners, side.overlap) for side in (source, target))
+    forward, backward = (Partners(each.partners, each.overlap) for each in (source, target))
     poses = Pose(source.frames), fit.returned and Pose(target.frames)
     return Fit(fit.pair, fit.source, fit.target, forward, backward, *poses, scale)
 
@@ -144,12 +146,13 @@ def pair_up(fit: Fit) -> Fit:
     return replace(fit, forward=weighed.forward, backward=weighed.backward)
 
 
-def _side(level: Level, pose: Pose, partners: Partners, first: int, features: Floats, guides: Floats) -> Side:
-    """Copies for the loop to change. It will fill the keys' `first` columns."""
-    middle, last = first + features.shape[1], first + features.shape[1] + guides.shape[1]
-    keys = np.zeros((len(level), -(-last // KEY_LANES) * KEY_LANES), np.float32)
+def _keys(first: int, features: Floats, guides: Floats) -> Floats:
+    """Rows to seek partners by, padded with zeros. The loop will fill their `first` columns."""
+    middle = first + features.shape[1]
+    last = middle + guides.shape[1]
+    keys = np.zeros((len(features), -(-last // KEY_LANES) * KEY_LANES), np.float32)
     keys[:, first:middle], keys[:, middle:last] = features, guides
-    return Side(level.nodes, keys, pose.frames.copy(), partners.nodes.copy(), partners.overlap.copy())
+    return keys
 
 
 def _without_tears(fit: Fit) -> Fit:
@@ -160,8 +163,8 @@ def _without_tears(fit: Fit) -> Fit:
     """
 
     def mend(partners: Partners, here: Level, there: Level, shape: Hierarchy) -> Partners:
-        inside, rows = partners.inside | (not fit.pair.is_partial), shape.coarse.owner[there.vertices]
-        return Partners(untorn(here.edges, partners.nodes, inside, rows, shape.distances), partners.overlap)
+        inside = partners.inside | (not fit.pair.is_partial)
+        return Partners(untorn(here.edges, partners.nodes, inside, shape.geodesics(there)), partners.overlap)
 
     forward = mend(fit.forward, fit.source, fit.target, fit.pair.target)
     backward = mend(fit.backward, fit.target, fit.source, fit.pair.source)

@@ -73,7 +73,7 @@ def torn_share(fit: Fit) -> float:
 
     def share(way: Fit) -> float:
         (tails, heads), target, inside = way.source.ends, way.pair.target, way.has_partner
-        rows = target.coarse.owner[way.target.vertices[way.forward.nodes]]
+        rows = target.geodesics(way.target).rows[way.forward.nodes]
         torn = target.distances[rows[tails], rows[heads]] > TORN_GAP + 3 * len(way.source) ** -0.5
         return np.count_nonzero(torn & inside[tails] & inside[heads]) / max(len(torn), 1)
 

@@ -16,7 +16,7 @@ from homolog.geometry.proxy import opening_areas
 from homolog.geometry.solver import Factors
 from homolog.geometry.spots import Spots
 from homolog.geometry.surface import Surface
-from homolog.registration.partners import PIN_STIFFNESS, Nodes
+from homolog.registration.partners import PIN_STIFFNESS, Geodesics, Nodes
 from homolog.spectral.laplacian import arap_of
 
 COARSE_NODES = 500
@@ -159,6 +159,9 @@ class Hierarchy:
         if count not in self._levels:
             self._levels[count] = _coarsen(self.fine, self.surface, count)
         return self._levels[count]
+
+    def geodesics(self, level: Level) -> Geodesics:
+        return Geodesics(self.coarse.owner[level.vertices], self.distances)
 
     def curvature(self, rung: int) -> Floats:
         """(n,) the sum of the principal curvatures at each vertex, smoothed over `RUNG ** rung`."""

@@ -8,7 +8,6 @@ from homolog.arrays import Floats
 from homolog.compute import inner_kernel, kernel
 from homolog.geometry.arap import factorize_system, fit_rotations, rotate_edges
 from homolog.geometry.ldl import Pattern
-from homolog.geometry.neighbors import closest_both_ways
 from homolog.geometry.solver import Factors, substitute
 from homolog.lanes import filled, load, repeated, row_sum, store, total
 from homolog.registration.partners import (
@@ -18,6 +17,7 @@ from homolog.registration.partners import (
     follow,
     like_exposure,
     place_keys,
+    seek,
 )
 
 PLANE_SHARE = 0.8  # of the pull towards a partner that acts only along its normal, and so lets points slide
@@ -36,6 +36,7 @@ class Steps(NamedTuple):
     momentum: float
     partners: int
     period: int
+    leap: float
     reach: float
     trip: float
     is_partial: bool
@@ -62,10 +63,7 @@ def run_steps(
             if two_way:
                 place_keys(target, source, steps.normal_weight, np.int64(6))
             if steps.partners == SEEK and step % steps.period == 0:
-                closest_both_ways(
-                    source.keys, target.keys, steps.dimensions, source.partners, target.partners
-                )
-                source.overlap[:] = target.overlap[:] = 1.0
+                seek(source, target, steps.dimensions, steps.leap)
             else:
                 follow(source, target, steps.is_partial)
                 follow(target, source, steps.is_partial)
@@ -149,7 +147,7 @@ def _deform(
 @inner_kernel
 def _pulls(laid: Side, under: Side, plane_share: float, scale: float, is_partial: bool) -> Floats:
     """(n, 2, 4) for each laid node, the sums of the weighted ways to its partners, and of the weights."""
-    (here, _, frames, forward, our_overlap), (there, _, _, backward, their_overlap) = laid, under
+    (here, _, frames, forward, our_overlap, _), (there, _, _, backward, their_overlap, _) = laid, under
     pulls, heeds_rims = np.empty((len(frames), 2, 4), np.float32), is_partial and plane_share > 0
 
     def pull(i: int, j: int, weight: float, on_rim: bool) -> None:

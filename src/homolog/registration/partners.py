@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import inner_kernel, kernel
 from homolog.geometry.arap import Edges
-from homolog.geometry.neighbors import descend
+from homolog.geometry.neighbors import closest_both_ways, descend
 from homolog.lanes import load, repeated, row_sum, total
 
 INSIDE = 0.2  # a node with more overlap than this has a partner
@@ -34,6 +34,13 @@ class Nodes(NamedTuple):
     pin_holds: Floats
 
 
+class Geodesics(NamedTuple):
+    """A shape's table of `distances` along its surface, and each of a level's nodes' row and column in it."""
+
+    rows: Indices
+    distances: Floats
+
+
 class Side(NamedTuple):
     """One shape in the loop. Its pose, partners and overlap change in place.
 
@@ -48,6 +55,7 @@ class Side(NamedTuple):
     frames: Floats
     partners: Indices
     overlap: Floats
+    geodesics: Geodesics
 
 
 @register_jitable
@@ -72,6 +80,26 @@ def place_keys(laid: Side, under: Side, weight: float, first: int) -> None:
     for j in range(len(keys)):
         for axis in range(3):
             keys[j, first + axis], keys[j, first + 3 + axis] = points[j, axis], weight * normals[j, axis]
+
+
+@inner_kernel
+def seek(source: Side, target: Side, dimensions: int, leap: float) -> None:
+    """Give each node the likest of the other's, unless that is over a `leap` along it from its partner.
+
+    So no partner crosses to a limb that touches its own.
+    """
+    forward, backward = np.empty_like(source.partners), np.empty_like(target.partners)
+    closest_both_ways(source.keys, target.keys, dimensions, forward, backward)
+    _move_partners(source, forward, target.geodesics, leap)
+    _move_partners(target, backward, source.geodesics, leap)
+
+
+@inner_kernel
+def _move_partners(side: Side, found: Indices, geodesics: Geodesics, leap: float) -> None:
+    (rows, distances), partners, overlap = geodesics, side.partners, side.overlap
+    for i in range(len(found)):
+        if leap == np.inf or distances[rows[partners[i]], rows[found[i]]] < leap:
+            partners[i], overlap[i] = found[i], 1.0
 
 
 @inner_kernel
@@ -107,7 +135,7 @@ def estimate_overlap(
     Between whole shapes, any other pair counts in full, and so does one from rim to rim. What has slipped
     past a rim crowds onto nodes whose own partners are elsewhere, so a pair also counts by its round `trip`.
     """
-    (ours, _, frames, forward, our_overlap), (theirs, _, _, backward, their_overlap) = source, target
+    (ours, _, frames, forward, our_overlap, _), (theirs, _, _, backward, their_overlap, _) = source, target
     patch_area = max(scale**2 / len(forward), 1 / len(backward))
 
     def weight(i: int, j: int, beyond: bool, limit: float, miss: float, must_face: bool) -> float:
@@ -139,12 +167,9 @@ def estimate_overlap(
 
 
 @kernel
-def untorn(edges: Edges, partners: Indices, inside: Mask, rows: Indices, distances: Floats) -> Indices:
-    """Each node's partner if it is in the overlap's largest untorn piece, or else the nearest such node's.
-
-    `rows` holds each possible partner's row in the other shape's `distances`.
-    """
-    (starts, neighbors, _, _), n = edges, len(partners)
+def untorn(edges: Edges, partners: Indices, inside: Mask, geodesics: Geodesics) -> Indices:
+    """Each node's partner if it is in the overlap's largest untorn piece, or else the nearest such node's."""
+    (starts, neighbors, _, _), (rows, distances), n = edges, geodesics, len(partners)
     queue, mended, seen = np.empty(n, np.int64), partners.copy(), np.empty(n, np.int64)
     seen[:] = 0
     head = tail = first = last = 0  # the largest piece so far is queue[first:last]
