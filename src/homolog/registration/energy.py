@@ -6,7 +6,7 @@ from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import kernel
 from homolog.lanes import load, repeated, row_sum, total
 from homolog.registration.fit import Fit, Partners
-from homolog.registration.hierarchy import Level
+from homolog.registration.hierarchy import COARSE_NODES, Level
 from homolog.registration.loop import PLANE_SHARE
 from homolog.registration.partners import Nodes, like_exposure
 
@@ -36,7 +36,8 @@ def cost(fit: Fit) -> float:
     unlike = fit.shares @ np.abs(fit.source.exposure - fit.target.exposure[fit.forward.nodes]) + 0.02
     value = float(energy(fit) * (sharp / 0.4) ** 0.5 * (unlike / 0.08) ** 0.3)
     if not fit.pair.is_partial:
-        return value * (1 + torn_share(fit) / FEW_TEARS) ** 0.3 * (1 if fit.returned else ONE_WAY_HANDICAP)
+        torn = torn_share(fit) if len(fit.source) >= COARSE_NODES else 0.0  # sparser nodes cannot tell
+        return float(value * (1 + torn / FEW_TEARS) ** 0.3 * (1 if fit.returned else ONE_WAY_HANDICAP))
     overlap = (max(overlaps(fit)) + 1e-3) ** -0.4 * np.exp(TEAR_COST * sum(tears(fit)))
     return float(value * PART_HANDICAP * (broad / 0.2) ** 0.5 * overlap)
 
