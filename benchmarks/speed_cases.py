@@ -99,6 +99,24 @@ MATCHING = [
         lambda template, scan, weights, bones: homolog.wrap(template, scan, weights=weights, bones=bones),
         "wrap template.ply scan.ply --weights weights.npy --bones bones.npy -o out/wrapped.ply",
     ),
+    Case(
+        "track, three frames",
+        inputs.dress,
+        "template.ply scan.ply",
+        lambda template, scan: list(homolog.track(template, [scan] * 3)),
+        "track template.ply scan.ply scan_2.ply scan_3.ply -o out/frames",
+    ),
+    _pair(
+        "place_landmarks",
+        PAIR,
+        lambda source, target: homolog.place_landmarks([(source, "landmarks.csv")], target),
+    ),
+    _pair(
+        "atlas of three",
+        f"{PAIR} targets/2.ply",
+        lambda *shapes: homolog.atlas(shapes),
+        f"atlas {PAIR} targets/2.ply -o out/atlas",
+    ),
 ]
 MAPS = [
     _pair("pull", MAP, lambda found: found.pull(found.target.vertices)),

@@ -79,7 +79,8 @@ def dress(vertices: int, scan_vertices: int | None = None) -> None:
     made = garment(vertices=vertices, seed=70)
     scan = garment(vertices=round(scan_vertices / 1.6), seed=70).scan if scan_vertices else made.scan
     homolog.save(made.template, "template.ply")
-    homolog.save(scan, "scan.ply")
+    for name in ("scan.ply", "scan_2.ply", "scan_3.ply"):
+        homolog.save(scan, name)
     homolog.save(made.template.with_vertices(made.truth), "wrapped.ply")
     np.save("weights.npy", made.weights)
     np.save("bones.npy", made.bones)

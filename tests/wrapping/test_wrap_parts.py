@@ -28,6 +28,7 @@ def test_unskinning_between_opposed_bones_stays_close():
     [
         ({"on_scan": 0.45, "covered": 0.4}, "covers 40%"),
         ({"stretch": 0.5}, "stretched by 50%"),
+        ({"astray": 0.2}, "20% of the template has twisted"),
         ({"flipped": 0.2}, "20.0% of the template's faces are flipped"),
         ({"color_agreement": 0.3, "shape_agreement": 0.3}, "correlation of only 0.30"),
     ],

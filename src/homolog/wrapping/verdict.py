@@ -12,12 +12,15 @@ from homolog.registration.sliding.attachment import RAGGED, Attachment
 from homolog.registration.sliding.evidence import Channels, shared_channels
 from homolog.registration.sliding.landing import is_flipped, land
 from homolog.registration.sliding.problem import Problem
+from homolog.registration.sliding.signals import BLURS, Signals
 
 JUDGED_BANDS = (1, 3)  # wide enough to survive sampling, and too narrow to agree by chance
 LEAST_OVERLAP, CLOSE_FIT = (0.3, 0.7), 0.1  # a fit that has hardly stretched is believed on less
 MOST_STRETCH = 0.35
 MOST_BLIND_STRETCH = 0.12  # if nothing agrees beyond chance
 MOST_FLIPPED = 0.05
+MOST_ASTRAY, ONE_SUBJECT = 0.1, 0.72  # that share counts only if the agreement is this good
+UNRELATED, PLAIN = 0.3, 0.5  # a local correlation, and a local variance beside the mean one
 CHANCE = 0.2
 LEAST_AGREEMENT = 0.65
 PATTERNED = 0.02  # the spread of colour in a band that makes a pattern
@@ -36,6 +39,7 @@ class Verdict:
         flipped: the share of the faces over the scan that point against it.
         color_agreement, shape_agreement: the correlation of colour, and of curvature, between each vertex
             and its spot. Colour's is None unless both shapes have colours and theirs are alike.
+        astray: the share of the area on the scan whose wrinkles and pattern do not meet the scan's.
     """
 
     on_scan: float
@@ -44,6 +48,7 @@ class Verdict:
     flipped: float
     color_agreement: float | None
     shape_agreement: float
+    astray: float = 0.0
 
     @property
     def failure(self) -> str | None:
@@ -57,6 +62,8 @@ class Verdict:
             return stretched
         if self.flipped > MOST_FLIPPED:
             return f"{self.flipped:.1%} of the template's faces are flipped"
+        if max(wrinkles, colors or 0) > ONE_SUBJECT and self.astray > MOST_ASTRAY:
+            return f"{self.astray:.0%} of the template has twisted or slipped off its wrinkles and pattern"
         if max(wrinkles, colors or 0) < CHANCE and self.stretch > MOST_BLIND_STRETCH:
             return f"{stretched}, and the two shapes agree in neither curvature nor colour"
         if colors is not None and max(wrinkles, colors) < LEAST_AGREEMENT:
@@ -68,7 +75,7 @@ class Verdict:
         """Higher for the better of two fits of the same shapes. It has no unit."""
         evidence = -np.log(1.02 - self.shape_agreement**2) - np.log(1.02 - (self.color_agreement or 0) ** 2)
         overlap = np.log(self.on_scan + 1e-3) + np.log(self.covered + 1e-3)
-        return float(evidence + overlap - 4 * self.stretch - 10 * self.flipped)
+        return float(evidence + overlap - 4 * self.stretch - 10 * self.flipped - self.astray)
 
 
 def judge(problem: Problem, state: Attachment) -> tuple[Verdict, Floats]:
@@ -89,6 +96,7 @@ def judge(problem: Problem, state: Attachment) -> tuple[Verdict, Floats]:
         flipped=float(flipped.mean()),
         color_agreement=_color_agreement(channels, ours, theirs, areas),
         shape_agreement=float(channels.correlation[~channels.is_color].max(initial=0)),
+        astray=float(areas @ _is_astray(template, channels, theirs, attached) / (areas.sum() + 1e-30)),
     )
     misfit = template.blur((_misfit(channels, theirs) * attached / DOUBTFUL_MISFIT)[:, None], 2)[:, 0]
     return verdict, 1 / (1 + misfit**2) / (1 + mesh.vertex_faces @ flipped)
@@ -114,6 +122,15 @@ def _misfit(channels: Channels, seen: Floats) -> Floats:
     """(n,) the squared residual of the channels, weighted by their worth, as a multiple of the usual one."""
     residuals = channels.of_target(seen) - channels.source
     return residuals**2 / channels.noise @ channels.information / (channels.information.sum() + 1e-30)
+
+
+def _is_astray(template: Signals, channels: Channels, seen: Floats, attached: Mask) -> Mask:
+    """(n,) whether there is detail round a vertex, on the template or under it, that the other lacks."""
+    ours, theirs = channels.source, channels.of_target(seen)
+    shares = channels.information / (channels.information.sum() + 1e-30)
+    products = np.column_stack([(ours * theirs) @ shares, (ours**2 + theirs**2) @ shares / 2])
+    shared, variance = template.blur(products * attached[:, None], len(BLURS) - 1).T
+    return (shared < UNRELATED * variance) & (variance > PLAIN)
 
 
 def _color_agreement(channels: Channels, ours: Floats, theirs: Floats, areas: Floats) -> float | None:
