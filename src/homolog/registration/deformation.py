@@ -113,7 +113,7 @@ def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None
 
     def side(shape: Hierarchy, level: Level, pose: Pose, partners: Partners, guides: Floats) -> Side:
         """Copies for the loop to change."""
-        keys = _keys(first, stage.feature_weight * level.features, guides)
+        keys = _keys(first, stage.feature_weight * fit.pair.feature_weight * level.features, guides)
         state = pose.frames.copy(), partners.nodes.copy(), partners.overlap.copy()
         return Side(level.nodes, keys, *state, shape.geodesics(level))
 

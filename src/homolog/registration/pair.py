@@ -18,6 +18,7 @@ from homolog.render.colors import vertex_colors
 LONGEST_EDGE = 0.05  # a coarser mesh is registered through a subdivided copy
 LIKE_INTERIOR = 0.1  # a shape with this share of the other's interior has such surface too
 SHARP, BROAD = -16, -12  # the rungs between which curvature is compared: widths of 0.01 and 0.03 of √area
+CLOUD_FEATURES = 0.5
 CURVATURE_UNIT = 20.0  # sharper than this is compressed, so that creases and noise do not outweigh the rest
 
 
@@ -53,6 +54,15 @@ class Pair:
 
         ours, theirs = in_parallel(build, (0, 1))
         return Pair(ours, theirs, scale=source.scale / target.scale if same_size else None)
+
+    @property
+    def feature_weight(self) -> float:
+        """How far curvature counts in choosing partners. Much of a cloud's is its noise."""
+        return (
+            CLOUD_FEATURES
+            if self.source.surface.shape.is_cloud or self.target.surface.shape.is_cloud
+            else 1.0
+        )
 
     def reverse(self) -> "Pair":
         return Pair(self.target, self.source, self.is_partial, self.scale and 1 / self.scale)
