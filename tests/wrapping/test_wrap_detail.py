@@ -160,3 +160,12 @@ def test_blend_shapes_of_the_wrong_shape_are_refused(shape):
     offsets = np.zeros([side or len(head.parts) for side in shape])
     with pytest.raises(homolog.HomologError, match="give a row for each"):
         homolog.wrap(head.shape, scan.shape, blend_shapes=offsets)
+
+
+def test_a_texture_of_one_colour_counts_as_none():
+    source, target = two_hands()
+    grey = [Material("grey", texture=png(np.full((64, 64, 3), 90, np.uint8)))]
+    template, scan = (restyled(painted(each, 0), materials=grey) for each in (source, target))
+    assert np.array_equal(
+        homolog.wrap(template, scan).vertices, homolog.wrap(source.shape, target.shape).vertices
+    )

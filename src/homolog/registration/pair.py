@@ -43,13 +43,17 @@ class Pair:
         source: Surface, target: Surface, *, same_size: bool = False, known: Hierarchy | None = None
     ) -> "Pair":
         """Both shapes' levels, with curvature, and colour if both have it. The source's may be `known`."""
-        shared = all(each.shape.colors is not None or is_textured(each.shape) for each in (source, target))
+        surfaces = source, target
+        is_painted = all(each.shape.colors is not None or is_textured(each.shape) for each in surfaces)
+        found = in_parallel(vertex_colors, (each.shape for each in surfaces if is_painted))
+        colors = [each for each in found if each is not None]
+        shared = len(colors) == 2
 
         def build(side: int) -> Hierarchy:
             if side == 0 and known and bool(known.fine.colors.size) == shared:
                 return known
-            surface = (source, target)[side]
-            shape = Hierarchy.of(surface, _standard_colors(surface) if shared else None)
+            surface = surfaces[side]
+            shape = Hierarchy.of(surface, _standard_colors(surface, colors[side]) if shared else None)
             return shape.with_features(_features(shape, shape, 0))
 
         ours, theirs = in_parallel(build, (0, 1))
@@ -150,10 +154,8 @@ def _features(shape: Hierarchy, reference: Hierarchy, rungs: int) -> Floats:
     )
 
 
-def _standard_colors(surface: Surface) -> Floats:
-    """(n, 3) the shape's colours at the proxy's vertices, with exposure and tint taken out."""
-    colors = vertex_colors(surface.shape)
-    assert colors is not None
+def _standard_colors(surface: Surface, colors: Floats) -> Floats:
+    """(n, 3) the shape's (n_file, 3) colours at the proxy's vertices, with exposure and tint taken out."""
     means, mass = surface.pool(colors), surface.proxy.mass / surface.proxy.area
     means -= mass @ means
     return means / max(np.sqrt(mass @ (means**2).sum(axis=1)), 0.01)

@@ -25,7 +25,7 @@ from homolog.registration.whole import search_whole
 HAND = 0.17  # from the longest finger's tip to above the wrist
 DIGIT, STUB = 0.02, 0.012  # the least length of one on the template, and of its partner
 LEAST_DIGITS = 3
-MOST_HAND = 0.1  # of the area; a larger one has nodes enough
+MOST_HAND = 0.06  # of the area. A person's has 0.025, and an animal's head with its ears over 0.1
 HELD, CURLING = 3e4, 30.0  # data weights. The second turns a finger as a whole, and no more
 
 
@@ -74,7 +74,7 @@ def with_hands(fit: Fit) -> tuple[Fit, Mask]:
             continue
         if np.isin(level.pins, rows).any():  # the user's landmarks have placed it
             continue
-        wrist = rows[ours.heights < np.quantile(ours.heights, 0.1)]
+        wrist = rows[ours.heights <= np.quantile(ours.heights, 0.1)]
         under = nearest_origin(target.mesh.graph, partners[middle])[1]
         theirs = Hand.above(
             target.mesh, under, float(np.quantile(under[partners[wrist]], 0.25)), partners[rows]

@@ -12,7 +12,6 @@ from homolog.arrays import Floats
 from homolog.compute import in_parallel
 from homolog.geometry.alignment import size_of
 from homolog.geometry.mesh import dots, lengths
-from homolog.io.shapes.textures import is_textured
 from homolog.registration.rigid import NEARLY_RIGID
 from homolog.registration.sliding.attachment import Attachment, attach
 from homolog.registration.sliding.evidence import shared_channels
@@ -21,6 +20,7 @@ from homolog.registration.sliding.problem import Problem
 from homolog.registration.sliding.signals import BLURS
 from homolog.registration.sliding.terms import Bands, Landmarks, Rims, Term, Tether
 from homolog.registration.sliding.texels import Texels, Texture, widths
+from homolog.transfer.paint import has_texture
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,10 @@ def slide(problem: Problem, state: Attachment, rounds: tuple[Round, ...]) -> Att
 def slide_on_texels(problem: Problem, state: Attachment) -> Attachment:
     """The source after sliding on both shapes' textures, from blurred to sharp, for as long as they agree."""
     if (
-        not all(is_textured(side.shape.surface.shape) for side in (problem.source, problem.target))
+        not all(
+            side.colors is not None and has_texture(side.shape.surface.shape)
+            for side in (problem.source, problem.target)
+        )
         or not state.attached.any()
     ):
         return state
