@@ -103,9 +103,8 @@ def descend(
         return total(squares)
 
     for i in range(len(queries)):
-        j: Any = np.uint32(
-            found[i]
-        )  # unsigned, like the neighbours, so that no index is checked for its sign
+        # Unsigned, like the neighbours, so that no index is checked for its sign.
+        j: Any = np.uint32(found[i])
         here, best = -1 if active[i] > 0 else found[i], gap(i, j)
         while here != j:
             here = j

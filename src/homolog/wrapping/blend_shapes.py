@@ -73,15 +73,14 @@ def _weights(pair: Pair, plain: Wrapped, shapes: Floats) -> Floats:
     affine = np.linalg.lstsq(rest[rows], first)[0]
     size = np.linalg.norm(affine[:3], 2)
     bounds = np.append(np.zeros(count), [-np.inf] * 12), np.append(np.ones(count), [np.inf] * 12)
+    affine_columns = np.kron(rest[rows, :, None], np.eye(3)).reshape(-1, 12, 3)
     points = first
     for _ in range(STEPS):
         spots = closest_spots(ground, points, seeds)
         places, normals = spots.sample(ground.points), unit(spots.sample(ground.normals))
         say = ~ground.on_boundary[spots.vertices] / (1 + (lengths(places - points) / (REACH * size)) ** 2)
         misfit = np.sum((say * dots(places - points, normals)) ** 2)
-        columns = np.concatenate(
-            [moves @ affine[:3], np.kron(rest[rows, :, None], np.eye(3)).reshape(-1, 12, 3)], axis=1
-        )
+        columns = np.concatenate([moves @ affine[:3], affine_columns], axis=1)
         heights, tied = (
             say[:, None] * dots(columns, normals[:, None]),
             TETHER * columns.mT.reshape(-1, count + 12),
