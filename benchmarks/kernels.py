@@ -27,7 +27,7 @@ from homolog.generated.kinds import CREATURE
 from homolog.geometry import geodesics
 from homolog.geometry.arap import Arap, factorize_system
 from homolog.geometry.mesh import Mesh
-from homolog.geometry.neighbors import nearest_both_ways
+from homolog.geometry.neighbors import nearest_of_few
 from homolog.geometry.rotations import nearest_rotations
 from homolog.geometry.solver import factorize
 
@@ -50,7 +50,7 @@ def searches(mesh: Mesh, rng: np.random.Generator) -> Iterator[Case]:
     one, other = (keys[rng.permutation(len(keys))[:NODES]] for _ in range(2))
     yield Case(
         f"nearest both ways, {NODES} points in 6D",
-        lambda: nearest_both_ways(one, other),
+        lambda: (nearest_of_few(queries=one, points=other), nearest_of_few(queries=other, points=one)),
         {
             "numba": lambda: plain.nearest_both_ways(one, np.ascontiguousarray(other.T)),
             "`KDTree`": lambda: (KDTree(other).query(one)[1], KDTree(one).query(other)[1]),

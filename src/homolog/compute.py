@@ -2,8 +2,9 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
@@ -67,14 +68,36 @@ def limit_threads(count: int) -> None:
     _thread_pools().limit(limits=count)
 
 
+_helpers = ThreadPoolExecutor(4 * MOST_THREADS)  # enough for calls within calls; threads start as needed
+
+
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`work` applied to each item, a thread a core, with the results in the items' order."""
-    with serial_blas():
-        pool = ThreadPoolExecutor(_threads)
+    """`work` applied to each item, a thread a core, with the results in the items' order.
+
+    The calling thread works too, so that it never waits for a helper that has not begun.
+    """
+    waiting, results = deque(enumerate(items)), dict[int, Result]()
+
+    def take_turns() -> None:
         try:
-            return list(pool.map(work, items))
+            while True:
+                try:
+                    number, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[number] = work(item)
         finally:
-            pool.shutdown(cancel_futures=True)
+            waiting.clear()
+
+    with serial_blas():
+        helpers = [_helpers.submit(take_turns) for _ in range(min(_threads, len(waiting)) - 1)]
+        try:
+            take_turns()
+        finally:
+            wait(begun := [each for each in helpers if not each.cancel()])
+    for each in begun:
+        each.result()
+    return [results[number] for number in range(len(results))]
 
 
 def both(one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Result]:

@@ -52,12 +52,12 @@ def _as_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Iterat
     for value, kind in zip(values, signature.args, strict=True):
         vector = value
         if kind != lanes:
-            vector, number = (
+            vector, scalar = (
                 context.get_value_type(lanes)(None),
                 context.cast(builder, value, kind, lanes.dtype),
             )
             for lane in range(lanes.count):
-                vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
+                vector = builder.insert_element(vector, scalar, ir.IntType(32)(lane))
         yield vector
 
 
@@ -75,6 +75,16 @@ def load(typing: Any, array: Any, position: Any, width: Any) -> Any:
 
 
 @_instruction
+def number(typing: Any, array: Any, position: Any) -> Any:
+    """`array.ravel()[position]`, without numba's check of its sign."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature.args, values, array.dtype))
+
+    return array.dtype(array, position), emit
+
+
+@_instruction
 def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
     """The reverse of `load`."""
     if array.layout != "C" or array.dtype != lanes.dtype:
@@ -87,27 +97,38 @@ def store(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
 
 
 @_instruction
-def filled(typing: Any, number: Any, width: Any) -> Any:
+def filled(typing: Any, value: Any, width: Any) -> Any:
     """The float in every lane."""
     if (count := _count_of(width)) is None:
         return None
-    lanes = _LanesType(number, count)
+    lanes = _LanesType(value, count)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return next(_as_lanes(context, builder, signature, values))
 
-    return lanes(number, width), emit
+    return lanes(value, width), emit
 
 
 @_instruction
 def where_less(typing: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
-    """Lane by lane, `then if one < other else otherwise`. `other` and `then` may be numbers."""
+    """Lane by lane, `then if one < other else otherwise`. All but `otherwise` may be numbers."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         a, b, c, d = _as_lanes(context, builder, signature, values)
         return builder.select(builder.fcmp_ordered("<", a, b), c, d)
 
-    return one(one, other, then, otherwise), emit
+    return otherwise(one, other, then, otherwise), emit
+
+
+@_instruction
+def any_less(typing: Any, one: Any, other: Any) -> Any:
+    """Whether `one < other` in some lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(one.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(one, other), emit
 
 
 def _llvm_function(builder: Any, name: str, lanes: _LanesType, result: Any, *values: Any) -> Any:

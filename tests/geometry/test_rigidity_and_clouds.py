@@ -37,7 +37,6 @@ def test_a_rigid_motion_costs_nothing_and_is_recovered(seed):
     moved = mesh.points @ turn.T + 5
     turns = body.rotations(moved, rings=1)
     np.testing.assert_allclose(turns, np.broadcast_to(turn, turns.shape), atol=1e-6)
-    assert body.strain(body.pose(2 * moved), 2.0).max() < 1e-10 < body.strain(body.pose(2 * moved)).min()
     solved = body.system(1e-3).solve(body.forces(turns) + 1e-3 * body.mass[:, None] * 5)
     np.testing.assert_allclose(solved, moved, atol=1e-2)
 

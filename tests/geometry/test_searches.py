@@ -20,7 +20,7 @@ from homolog.geometry.geodesics import (
     prominences,
 )
 from homolog.geometry.mesh import edge_graph
-from homolog.geometry.neighbors import KEY_LANES, descend, k_nearest, nearest, nearest_both_ways
+from homolog.geometry.neighbors import KEY_LANES, descend, k_nearest, nearest, nearest_of_few
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -106,7 +106,10 @@ def test_walking_downhill_crosses_a_flat_mesh_to_the_nearest_vertex():
 @given(seeds, st.integers(1, 100), st.integers(1, 100), st.integers(1, 40))
 def test_neighbours_both_ways_agree_with_scipy(seed, n, m, dimensions):
     one, other = np.split(np.random.default_rng(seed).normal(size=(n + m, dimensions)), [n])
-    gaps, (forward, backward) = cdist(one, other), nearest_both_ways(one, other)
+    gaps, (forward, backward) = (
+        cdist(one, other),
+        (nearest_of_few(queries=a, points=b) for a, b in ((one, other), (other, one))),
+    )
     np.testing.assert_allclose(gaps[np.arange(n), forward], gaps.min(axis=1), atol=1e-5)
     np.testing.assert_allclose(gaps[backward, np.arange(m)], gaps.min(axis=0), atol=1e-5)
 

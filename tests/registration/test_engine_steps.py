@@ -105,7 +105,7 @@ def test_the_tips_are_the_ends_of_limbs_and_one_pairing_is_right(itself):
         itself.source.surface.file_vertex[itself.source.coarse.vertices[keypoints(itself.source).nodes]]
     ]
     assert ends[:, 0].min() < 0.9 * WHOLE.rest[:, 0].min() and ends[:, 0].max() > 0.9 * WHOLE.rest[:, 0].max()
-    best = min((deform(start(), GLANCE) for start in tips(itself)[:24]), key=cost)
+    best = min((deform([*start][-1], GLANCE) for start in tips(itself)[:24]), key=cost)
     assert miss(best) < 0.005
 
 
@@ -130,14 +130,14 @@ def test_the_overlap_is_found_on_both_shapes_and_the_rest_follows(overlapping):
 
 
 def test_a_patch_grows_into_the_true_overlap_which_is_exactly_rigid(overlapping):
-    best = min((start() for start in patches(overlapping)), key=cost)
+    best = min(([*start][-1] for start in patches(overlapping)), key=cost)
     exact = as_one_object(deform(best, COARSE, MEDIUM))
     assert miss(exact) < 1e-3 and max(overlaps(exact)) < 0.8
 
 
 def test_covering_more_does_not_win(overlapping):
     true = deform(placed(overlapping, true_move(overlapping)), COARSE)
-    stretched = [deform(start(), COARSE) for start in tips(replace(overlapping, is_partial=False))[:12]]
+    stretched = [deform([*start][-1], COARSE) for start in tips(replace(overlapping, is_partial=False))[:12]]
     assert 1.5 * cost(true) < min(map(cost, stretched))
 
 

@@ -7,7 +7,6 @@ from scipy.spatial.transform import Rotation
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.geometry.mesh import Mesh, dots, lengths
-from homolog.geometry.rotations import nearest_rotations
 
 # What a step of ICP costs in rotation, translation and scale. It settles motions that a surface leaves open.
 DAMPING = np.diag([1e-3] * 3 + [5e-3] * 3 + [5e-3])
@@ -54,7 +53,9 @@ def fit_similarity(points: Floats, places: Floats, weights: Floats | None = None
     middles = both @ shares
     both -= middles[:, None]
     covariance = (both * shares) @ both.T
-    rotation, spreads = nearest_rotations(covariance[3:, :3])[0], covariance.diagonal().tolist()
+    (left, _, right), spreads = np.linalg.svd(covariance[3:, :3]), covariance.diagonal().tolist()
+    left[:, 2] *= np.sign(np.linalg.det(left @ right))
+    rotation = left @ right
     scale = ((sum(spreads[3:]) + 1e-30) / (sum(spreads[:3]) + 1e-30)) ** 0.5
     return Similarity(np.array(scale), rotation, middles[3:] - scale * rotation @ middles[:3])
 

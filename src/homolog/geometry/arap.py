@@ -12,7 +12,7 @@ from homolog.compute import Result, kernel, lazy
 from homolog.geometry.ldl import Pattern, eliminate
 from homolog.geometry.rotations import orthonormalize
 from homolog.geometry.solver import Factors
-from homolog.lanes import filled, load, repeated, row_sum, store, tiled, total
+from homolog.lanes import filled, load, repeated, row_sum, store, tiled
 
 FEW_SQUARINGS = 9  # enough for the rotation of any but a very slender patch
 
@@ -86,13 +86,13 @@ class Arap:
 
     @property
     def laplacian(self) -> sparse.csr_array:
-        return self._once(
+        return self.once(
             "laplacian", lambda: sparse.csr_array(sparse.diags_array(self.weights.sum(axis=1)) - self.weights)
         )
 
     @property
     def pattern(self) -> Pattern:
-        return self._once("pattern", lambda: Pattern.of(self.weights))
+        return self.once("pattern", lambda: Pattern.of(self.weights))
 
     @lazy
     def edges(self) -> Edges:
@@ -116,10 +116,6 @@ class Arap:
         rotate_edges(self.edges, Pose.of(self.points, rotations).frames, 1.0, out)
         return out
 
-    def strain(self, pose: Pose, scale: float = 1.0) -> Floats:
-        """(n,) each point's weighted, squared departure from the rotated edges, in a pose of that size."""
-        return _departures(self.edges, pose.frames, scale)
-
     def system(self, data_weight: float | Floats) -> Factors:
         """The factors for one data weight, or (n,) of them. Those for a single number are kept.
 
@@ -129,7 +125,7 @@ class Arap:
         def factors() -> Factors:
             return factorize_system(self.edges, self.pattern, data_weight * self.mass)
 
-        return factors() if isinstance(data_weight, np.ndarray) else self._once(data_weight, factors)
+        return factors() if isinstance(data_weight, np.ndarray) else self.once(data_weight, factors)
 
     def smooth(self, values: Floats, data_weight: float) -> Floats:
         """(n, d) values spread along the surface over about 1/√`data_weight`."""
@@ -145,7 +141,8 @@ class Arap:
             points = system.solve(self.forces(self.rotations(points, rings=2)) + held)
         return points
 
-    def _once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+    def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """A value that is kept, for this surface and its copies."""
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
@@ -198,18 +195,3 @@ def rotate_edges(edges: Edges, frames: Floats, scale: float, forces: Floats) -> 
             sums += repeated(load(spans, 4 * edge, 4)) * (here + load(frames, 16 * others[edge], 16))
         force = row_sum(sums) * (scale / 2)
         forces[i, 0], forces[i, 1], forces[i, 2] = force[0], force[1], force[2]
-
-
-@kernel
-def _departures(edges: Edges, frames: Floats, scale: float) -> Floats:
-    starts, others, weights, spans = edges
-    out = np.empty(len(frames))
-    for i in range(len(frames)):
-        energy = 0.0
-        for edge in range(starts[i], starts[i + 1]):
-            moved = load(frames, 16 * i + 12, 4) - load(frames, 16 * others[edge] + 12, 4)
-            rotated = row_sum(repeated(load(spans, 4 * edge, 4)) * load(frames, 16 * i, 16))
-            miss = moved * (weights[edge] / scale) - rotated
-            energy += total(miss * miss) / weights[edge]
-        out[i] = energy / 2
-    return out

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from homolog.arrays import Mask
+from homolog.arrays import Indices, Mask
 from homolog.geometry.cleaning import components, twin_corners
 from homolog.geometry.mesh import Mesh, dots, lengths, summed, unit
 
@@ -13,18 +13,26 @@ LEAST_CAP, MOST_CAPS = 0.003, 0.55  # of the area. A shape with more flat sides 
 
 def cap_faces(mesh: Mesh) -> Mask:
     """Which faces form a flat patch or a fan with a sharp crease most of the way round."""
-    one, other, _ = twin_corners(mesh)
-    tails, heads = mesh.faces.ravel()[one], mesh.faces[:, [1, 2, 0]].ravel()[one]
-    one, other, normals = one // 3, other // 3, unit(mesh.area_vectors)
-    folds, is_hub = dots(normals[one], normals[other]), np.diff(mesh.vertex_faces.indptr) >= FAN
-    in_fan = is_hub[mesh.faces].any(axis=1)
-    joined = np.where(in_fan[one] | in_fan[other], is_hub[tails] | is_hub[heads], folds > FLAT)
-    patch = components(len(mesh.faces), np.column_stack([one, other])[joined])
-    area = np.bincount(patch, mesh.face_areas)
-    border = lengths(mesh.points[tails] - mesh.points[heads]) * (patch[one] != patch[other])
+    corner, other, _ = twin_corners(mesh)
+    one, other, normals = corner // 3, other // 3, unit(mesh.area_vectors)
+    folds = dots(normals.take(one, axis=0), normals.take(other, axis=0))
+    is_hub = np.diff(mesh.vertex_faces.indptr) >= FAN
+    in_fan, joined = mesh.touching(is_hub), folds > FLAT
+
+    def ends(edges: Indices) -> Indices:
+        return mesh.faces[one[edges], np.add.outer([0, 1], corner[edges]) % 3]
+
+    beside_fans = np.flatnonzero(in_fan[one] | in_fan[other])
+    joined[beside_fans] = is_hub[ends(beside_fans)].any(axis=0)
+    patch = components(len(mesh.faces), np.column_stack([one[joined], other[joined]]))
+    area, between = np.bincount(patch, mesh.face_areas), np.flatnonzero(patch[one] != patch[other])
+    border, sides = (
+        lengths(np.subtract(*mesh.points.take(ends(between), axis=0))),
+        patch[np.r_[one[between], other[between]]],
+    )
     around, sharp = (
-        np.bincount(patch[np.r_[one, other]], np.tile(each, 2), len(area))
-        for each in (border, border * (folds < SHARP))
+        np.bincount(sides, np.tile(each, 2), len(area))
+        for each in (border, border * (folds[between] < SHARP))
     )
     is_flat = lengths(summed(patch, mesh.area_vectors, len(area))) > 0.9 * area
     is_flat[patch[in_fan]] = True

@@ -1,5 +1,7 @@
 """Turning a mesh as it was saved into one that can be computed on."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
@@ -8,19 +10,24 @@ from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import for_kernel, kernel
 from homolog.geometry.mesh import Mesh, lengths, summed, unit
 from homolog.geometry.neighbors import k_nearest
+from homolog.geometry.vectors import stable_order
 
 WELD_DISTANCE = 1e-6  # as a share of the square root of the area
 CRACK = 0.15  # as a share of the shortest open edge at either side
 
+_pieces: WeakKeyDictionary[Mesh, Indices] = WeakKeyDictionary()
+
 
 def components(count: int, links: Indices) -> Indices:
-    """The connected component of each of `count` items, given (e, 2) links between them."""
+    """The connected component of each of `count` items, given (e, k) links that each join k of them."""
     return _joined(count, for_kernel(links, np.int64))
 
 
 def pieces(mesh: Mesh) -> Indices:
     """The connected component of each vertex."""
-    return components(len(mesh.points), np.vstack([mesh.faces[:, :2], mesh.faces[:, 1:]]))
+    if mesh not in _pieces:
+        _pieces[mesh] = components(len(mesh.points), mesh.faces)
+    return _pieces[mesh]
 
 
 @kernel
@@ -30,11 +37,12 @@ def _joined(count: int, links: Indices) -> Indices:
     for item in range(count):
         parent[item] = item
     for link in range(len(links)):
-        one, other = links[link, 0], links[link, 1]
-        while parent[one] != parent[other]:
-            if parent[one] < parent[other]:
-                one, other = other, one
-            parent[one], one = parent[other], parent[one]
+        for end in range(1, links.shape[1]):
+            one, other = links[link, 0], links[link, end]
+            while parent[one] != parent[other]:
+                if parent[one] < parent[other]:
+                    one, other = other, one
+                parent[one], one = parent[other], parent[one]
     found = 0
     for item in range(count):  # a parent comes before its children, and so has its number by then
         is_root = parent[item] == item
@@ -78,14 +86,15 @@ def distinct_faces(faces: Indices) -> Indices:
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     middle = a + b + c - low - high
     first_edge = low * (faces.max(initial=0) + 1) + middle
-    order = np.lexsort((high, first_edge))
+    order = stable_order(high)
+    order = order[stable_order(first_edge[order])]
     fresh = (np.diff(first_edge[order], prepend=-1) != 0) | (np.diff(high[order], prepend=-1) != 0)
     return order[fresh & ((low != middle) & (middle != high))[order]]
 
 
 def flaps(mesh: Mesh) -> Mask:
     """Which faces hang by one edge from a surface that is whole without them."""
-    loose = np.flatnonzero((np.diff(mesh.vertex_faces.indptr)[mesh.faces] == 1).any(axis=1))
+    loose = np.flatnonzero(mesh.touching(np.diff(mesh.vertex_faces.indptr) == 1))
     found = np.zeros(len(mesh.faces), bool)
     if len(loose):
         a, b, c = (mesh.vertex_faces[corner] for corner in mesh.faces[loose].T)
@@ -102,7 +111,7 @@ def twin_corners(mesh: Mesh) -> tuple[Indices, Indices, Mask]:
     """
     tails, heads = mesh.faces.ravel(), mesh.faces[:, [1, 2, 0]].ravel()
     keys = np.minimum(tails, heads) * len(mesh.points) + np.maximum(tails, heads)
-    order = np.argsort(keys)
+    order = stable_order(keys)
     runs = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
     twins = runs[:-1][np.diff(runs) == 2]
     one, other = order[twins], order[twins + 1]
@@ -128,8 +137,12 @@ def outward_faces(mesh: Mesh) -> Indices:
     centres = mesh.points.take(faces.T, axis=0).sum(axis=0)
     areas = np.maximum(np.bincount(patch, mesh.face_areas), 1e-300)
     middles = summed(patch, centres * mesh.face_areas[:, None], len(areas)) / areas[:, None]
-    volumes = np.bincount(patch, sign * np.einsum("ij,ij->i", centres - middles[patch], mesh.area_vectors))
-    return np.where((sign * np.where(volumes < 0, -1, 1)[patch] < 0)[:, None], faces[:, [0, 2, 1]], faces)
+    volumes = np.bincount(
+        patch, sign * np.einsum("ij,ij->i", centres - middles.take(patch, axis=0), mesh.area_vectors)
+    )
+    turned, outward = np.flatnonzero(sign * np.where(volumes < 0, -1, 1)[patch] < 0), faces.copy()
+    outward[turned] = faces[turned][:, [0, 2, 1]]
+    return outward
 
 
 def _sides(count: int, one: Indices, other: Indices, clash: Mask) -> Indices:

@@ -39,6 +39,14 @@ class Pattern(NamedTuple):
         return BlockFactors(self.fill._replace(entries=entries, pivots=np.linalg.inv(pivots)))
 
 
+class Systems(NamedTuple):
+    """The factors of k matrices of one pattern: a row of `entries` and of `pivots` for each."""
+
+    pattern: Pattern
+    entries: Floats
+    pivots: Floats
+
+
 class BlockFactors:
     """LDLᵀ factors with 2 × 2 entries. They hold the inverses of D's."""
 

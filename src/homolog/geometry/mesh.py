@@ -83,6 +83,11 @@ class Mesh:
         """(n,) whether a vertex ends an edge that has a single face."""
         return np.bincount(self.edges[self._edge_uses.data == 1].ravel(), minlength=len(self.points)) > 0
 
+    def touching(self, vertices: Mask) -> Mask:
+        """(f,) which faces have a corner among the (n,) vertices."""
+        a, b, c = vertices[self.faces].T
+        return a | b | c
+
     def part(self, faces: Indices) -> "Mesh":
         """The mesh of some (f, 3) triangles of these points, without the points that they leave out."""
         used, renumbered = np.unique(faces, return_inverse=True)

@@ -7,13 +7,14 @@ from array_api_compat import array_namespace
 from scipy.spatial import KDTree
 
 from homolog.arrays import Dense, Floats, Indices
-from homolog.compute import for_kernel, in_parallel, inner_kernel, kernel
-from homolog.lanes import filled, load, store, total, where_less
+from homolog.compute import in_parallel, inner_kernel, kernel
+from homolog.lanes import any_less, filled, load, number, store, total, where_less
 
 TREE_DIMENSIONS = 9  # above this a tree visits most points anyway
 PARALLEL_PAIRS = 3_000_000
 KEY_LANES = 16
 SEARCH_LANES = 32
+RUN, BOX = 16, 8  # the points that share a box, and the most columns that it spans
 
 
 def nearest(*, queries: Dense, points: Dense) -> Dense:
@@ -43,44 +44,87 @@ def k_nearest(*, queries: Floats, points: Floats, k: int) -> tuple[Floats, Indic
     return tree.query(queries, range(1, min(k, len(points)) + 1), workers=-1)
 
 
-def nearest_both_ways(one: Floats, other: Floats) -> tuple[Indices, Indices]:
-    """Each of the (n, d) points' closest among the (m, d) others, and the reverse. Meant for small sets."""
-    found = np.zeros(len(one), np.int64), np.zeros(len(other), np.int64)
-    closest_both_ways(for_kernel(one, np.float32), for_kernel(other, np.float32), one.shape[1], *found)
+def compact_order(points: Floats) -> Indices:
+    """An order of the (n, d) points in which those of any short run lie close together."""
+    return KDTree(points, RUN // 2, compact_nodes=False).indices.astype(np.uint32)
+
+
+def as_keys(*columns: Floats, first: int = 0) -> Floats:
+    """(n, d) arrays side by side from column `first`, as the searches' kernels take them.
+
+    Rows are in single precision, and padded with zeros to a multiple of `KEY_LANES`.
+    """
+    last = first
+    for each in columns:
+        last += each.shape[1]
+    keys = np.zeros((len(columns[0]), -(-last // KEY_LANES) * KEY_LANES), np.float32)
+    for each in columns:
+        keys[:, first : (first := first + each.shape[1])] = each
+    return keys
+
+
+def nearest_of_few(*, queries: Floats, points: Floats) -> Indices:
+    """`nearest` for small sets, on which that one's set-up would take the longer."""
+    found, orders = (
+        np.zeros(len(queries), np.int64),
+        (np.arange(len(each), dtype=np.uint32) for each in (queries, points)),
+    )
+    closest(as_keys(queries), as_keys(points), *orders, points.shape[1], found)
     return found
 
 
 @kernel
-def closest_both_ways(
-    one: Floats, other: Floats, dimensions: int, forward: Indices, backward: Indices
+def closest(
+    queries: Floats, points: Floats, query_order: Indices, order: Indices, dimensions: int, found: Indices
 ) -> None:
-    """`nearest_both_ways` on the first columns, for use in kernels. It fills `forward` and `backward`."""
-    size = -(-len(other) // SEARCH_LANES) * SEARCH_LANES
-    # The last two rows hold each one's best distance, and the point that gave it.
-    columns, zero = np.empty((dimensions + 2, size), np.float32), filled(np.float32(0), SEARCH_LANES)
-    owners = columns[dimensions + 1]
-    for first in range(0, columns.size, SEARCH_LANES):
-        store(columns, first, zero + 1e18 * (first < (dimensions + 1) * size))
-    for j in range(len(other)):
-        for axis in range(dimensions):
-            columns[axis, j] = other[j, axis]
-    for i in range(len(one)):
-        best, block = zero + np.inf, zero
-        for first in range(0, size, SEARCH_LANES):
-            gaps = zero
-            for axis in range(dimensions):
-                apart = load(columns, axis * size + first, zero) - one[i, axis]
-                gaps += apart * apart
-            best, block = where_less(gaps, best, gaps, best), where_less(gaps, best, first, block)
-            theirs = load(columns, dimensions * size + first, zero)
-            store(owners, first, where_less(gaps, theirs, i, load(owners, first, zero)))
-            store(columns, dimensions * size + first, where_less(gaps, theirs, gaps, theirs))
-        least = np.inf
+    """Turn each query's guess in `found` into its closest point. Both are `as_keys`, of so many `dimensions`.
+
+    A batch of queries passes over each run of points whose box is too far from them all. So the search is
+    fastest with good guesses and each set's `compact_order`, and exact with any.
+    """
+    width, runs, zero = points.shape[1], -(-len(order) // RUN), filled(np.float32(0), SEARCH_LANES)
+    boxes, batch = np.empty(runs * 2 * BOX, np.float32), np.empty((width + 2) * SEARCH_LANES, np.float32)
+    for run in range(runs):
+        low = high = load(points, order[run * RUN] * width, BOX)
+        for slot in range(run * RUN, min((run + 1) * RUN, len(order))):
+            point = load(points, order[slot] * width, BOX)
+            low, high = where_less(point, low, point, low), where_less(high, point, point, high)
+        store(boxes, 2 * run * BOX, low)
+        store(boxes, (2 * run + 1) * BOX, high)
+    for first in range(0, len(queries), SEARCH_LANES):
         for lane in range(SEARCH_LANES):
-            if best[lane] < least:
-                least, forward[i] = best[lane], min(int(block[lane]) + lane, len(other) - 1)
-    for j in range(len(other)):
-        backward[j] = owners[j]
+            i, gap = query_order[min(first + lane, len(queries) - 1)], 0.0
+            for part in range(0, width, KEY_LANES):
+                query = load(queries, i * width + part, KEY_LANES)
+                miss = query - load(points, found[i] * width + part, KEY_LANES)
+                gap += total(miss * miss)
+                for axis in range(KEY_LANES):
+                    batch[np.uint32((part + axis) * SEARCH_LANES + lane)] = query[axis]
+            batch[width * SEARCH_LANES + lane], batch[(width + 1) * SEARCH_LANES + lane] = gap, found[i]
+        best, winner = load(batch, width * SEARCH_LANES, zero), load(batch, (width + 1) * SEARCH_LANES, zero)
+        for run in range(runs):
+            gaps = zero
+            for axis in range(BOX):
+                here = load(batch, axis * SEARCH_LANES, zero)
+                least, most = number(boxes, 2 * run * BOX + axis), number(boxes, (2 * run + 1) * BOX + axis)
+                apart = here - where_less(here, least, least, where_less(most, here, most, here))
+                gaps += apart * apart
+            if not any_less(gaps, best):
+                continue
+            for slot in range(run * RUN, min((run + 1) * RUN, len(order)), 2):
+                j, k = order[slot], order[min(slot + 1, len(order) - 1)]
+                gaps = more = zero
+                for axis in range(dimensions):
+                    here = load(batch, axis * SEARCH_LANES, zero)
+                    apart, other = (
+                        here - number(points, j * width + axis),
+                        here - number(points, k * width + axis),
+                    )
+                    gaps, more = gaps + apart * apart, more + other * other
+                best, winner = where_less(gaps, best, gaps, best), where_less(gaps, best, j, winner)
+                best, winner = where_less(more, best, more, best), where_less(more, best, k, winner)
+        for lane in range(min(SEARCH_LANES, len(queries) - first)):
+            found[query_order[first + lane]] = winner[lane]
 
 
 @inner_kernel
@@ -103,9 +147,11 @@ def descend(
         return total(squares)
 
     for i in range(len(queries)):
+        if active[i] <= 0:
+            continue
         # Unsigned, like the neighbours, so that no index is checked for its sign.
         j: Any = np.uint32(found[i])
-        here, best = -1 if active[i] > 0 else found[i], gap(i, j)
+        here, best = -1, gap(i, j)
         while here != j:
             here = j
             for edge in range(starts[j], starts[j + 1]):

@@ -12,8 +12,11 @@ SQUARINGS = 24
 
 
 def nearest_rotations(matrices: Floats) -> Floats:
-    """The proper rotation closest to each (n, 3, 3) matrix; for Σ moved ⊗ rest, the best-fitting one."""
-    rotations = np.array(matrices.reshape(-1, 3, 3), np.float64, order="C")
+    """The proper rotation closest to each (n, 3, 3) matrix; for Σ moved ⊗ rest, the best-fitting one.
+
+    It keeps their precision.
+    """
+    rotations = np.array(matrices.reshape(-1, 3, 3), np.result_type(matrices, np.float32), order="C")
     orthonormalize(rotations, rotations, SQUARINGS)
     return rotations
 
@@ -21,22 +24,24 @@ def nearest_rotations(matrices: Floats) -> Floats:
 @kernel
 def orthonormalize(matrices: Floats, rotations: Floats, squarings: int) -> None:
     """`nearest_rotations` for kernels, from and to the first three rows and columns of each matrix."""
-    batch = np.empty((3, 3, BATCH))
+    batch, size = np.empty((9, BATCH), matrices.dtype), matrices.shape[1]
     for first in range(0, len(rotations), BATCH):
         for i in range(BATCH):
+            at = min(first + i, len(rotations) - 1) * size * size
             for row in range(3):
+                entries = load(matrices, at + row * size, 3)
                 for column in range(3):
-                    batch[row, column, i] = matrices[min(first + i, len(rotations) - 1), row, column]
+                    batch[3 * row + column, i] = entries[column]
         _rotate_batch(batch, squarings)
         for i in range(min(BATCH, len(rotations) - first)):
             for row in range(3):
                 for column in range(3):
-                    rotations[first + i, row, column] = batch[row, column, i]
+                    rotations[first + i, row, column] = batch[3 * row + column, i]
 
 
 @inner_kernel
 def _rotate_batch(m: Floats, squarings: int) -> None:
-    """Horn's method on (3, 3, BATCH) entries, in place.
+    """Horn's method on (9, BATCH) entries, in place.
 
     The quaternion is the top eigenvector of a symmetric 4 × 4 matrix, and is found by repeated squaring.
     """
@@ -44,12 +49,12 @@ def _rotate_batch(m: Floats, squarings: int) -> None:
     yx, yy, yz = load(m, 3 * BATCH, BATCH), load(m, 4 * BATCH, BATCH), load(m, 5 * BATCH, BATCH)
     zx, zy, zz = load(m, 6 * BATCH, BATCH), load(m, 7 * BATCH, BATCH), load(m, 8 * BATCH, BATCH)
     size = xx * xx + xy * xy + xz * xz + yx * yx + yy * yy + yz * yz + zx * zx + zy * zy + zz * zz
-    lift = 0.7 * root(size) + 1e-150
-    a, b, c, d = lift + xx + yy + zz + 1e-150, zy - yz, xz - zx, yx - xy
+    lift = 0.7 * root(size) + 1e-30
+    a, b, c, d = lift + xx + yy + zz + 1e-30, zy - yz, xz - zx, yx - xy
     e, f, g = lift + xx - yy - zz, xy + yx, xz + zx
     h, j, k = lift - xx + yy - zz, yz + zy, lift - xx - yy + zz
     for squaring in range(squarings):
-        if squaring % 5 == 0:
+        if squaring % 3 == 0:
             s = 1 / (a + e + h + k)
             a, b, c, d, e = a * s, b * s, c * s, d * s, e * s
             f, g, h, j, k = f * s, g * s, h * s, j * s, k * s

@@ -28,13 +28,12 @@ class Factors(NamedTuple):
 
     def solve(self, right: Floats) -> Floats:
         """The solution for an (n,) or (n, d) right-hand side."""
-        columns = np.array(right.reshape(len(right), -1), np.float64, order="C")
-        substitute(self, columns, (0,) * (4 if columns.shape[1] <= 4 else 8))
-        return columns.reshape(right.shape)
-
-
-_NONE = np.empty(0, np.uint32)
-NO_FACTORS = Factors(_NONE, _NONE, np.empty(0), np.empty(0), _NONE)
+        given = right.reshape(len(right), -1)
+        lanes = 4 if given.shape[1] <= 4 else 8
+        columns = np.zeros((len(right), -(-given.shape[1] // lanes) * lanes))
+        columns[:, : given.shape[1]] = given
+        substitute(self, columns, (0,) * lanes)
+        return np.ascontiguousarray(columns[:, : given.shape[1]]).reshape(right.shape)
 
 
 def factorize(matrix: sparse.sparray) -> Factors:
@@ -45,15 +44,15 @@ def factorize(matrix: sparse.sparray) -> Factors:
 
 @kernel
 def substitute(factors: Factors, columns: Floats, lanes: tuple[int, ...]) -> None:
-    """Turn (n, d) right-hand sides into their solutions, as many at a time as the tuple is long."""
+    """Turn (n, d) right-hand sides into their solutions, as many at a time as the tuple is long.
+
+    d is a multiple of that.
+    """
     starts, rows, entries, pivots, order = factors
-    width, work = len(lanes), np.empty((len(order), len(lanes)))
-    work[:] = 0.0
-    for first in range(0, columns.shape[1], width):
-        count = min(width, columns.shape[1] - first)
+    width, stride, work = len(lanes), columns.shape[1], np.empty(len(order) * len(lanes))
+    for first in range(0, stride, width):
         for j in range(len(order)):
-            for c in range(count):
-                work[j, c] = columns[order[j], first + c]
+            store(work, width * j, load(columns, order[j] * stride + first, lanes))
         for j in range(len(order)):
             held = load(work, width * j, lanes)
             for entry in range(starts[j], starts[j + 1]):
@@ -65,6 +64,4 @@ def substitute(factors: Factors, columns: Floats, lanes: tuple[int, ...]) -> Non
             for entry in range(starts[j], starts[j + 1]):
                 held, other = other, held - entries[entry] * load(work, width * rows[entry], lanes)
             store(work, width * j, held + other)
-        for j in range(len(order)):
-            for c in range(count):
-                columns[order[j], first + c] = work[j, c]
+            store(columns, order[j] * stride + first, held + other)

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from homolog.arrays import Floats, Indices
-from homolog.compute import for_kernel, inner_kernel, kernel
+from homolog.arrays import Floats, Indices, Mask
+from homolog.compute import MOST_THREADS, for_kernel, in_parallel, inner_kernel, kernel
 from homolog.geometry.mesh import Mesh
-from homolog.lanes import Lanes, load, total
+from homolog.geometry.vectors import stable_order
+from homolog.lanes import Lanes, load, number, total
 
 CACHED_FACES = 100_000
+WALKS = 2500  # that are worth a thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +33,15 @@ class Spots:
         corners = np.repeat(vertices[:, None], 3, axis=1)
         return Spots(np.full(len(vertices), -1), corners, np.tile([1.0, 0.0, 0.0], (len(vertices), 1)))
 
-    def __getitem__(self, which: Indices) -> "Spots":
-        return Spots(self.faces[which], self.corners[which], self.weights[which])
+    def __getitem__(self, which: Indices | Mask) -> "Spots":
+        rows = np.flatnonzero(which) if np.asarray(which).dtype == bool else which
+        return Spots(self.faces[rows], self.corners.take(rows, axis=0), self.weights.take(rows, axis=0))
 
     @property
     def vertices(self) -> Indices:
         """(n,) the corner with the most weight."""
-        return self.corners[np.arange(len(self.corners)), self.weights.argmax(axis=1)]
+        (a, b, c), (u, v, w) = self.corners.T, self.weights.T
+        return np.where((u >= v) & (u >= w), a, np.where(v >= w, b, c))
 
     def sample(self, values: Floats) -> Floats:
         """(n, ...) the per-vertex `values`, interpolated at each spot."""
@@ -60,9 +64,13 @@ def closest_spots(mesh: Mesh, queries: Floats, seeds: Indices, *, likely: Indice
     points, queries = for_kernel(mesh.points), for_kernel(queries)
     triangles, seeds = for_kernel(mesh.faces, np.int64), for_kernel(seeds, np.int64)
     # Walks from one seed read the same faces, so taking them together spares a large mesh's cache misses.
-    order = np.argsort(seeds) if len(triangles) > CACHED_FACES else np.arange(len(seeds))
-    faces = np.full(len(seeds), -1) if likely is None else likely.copy()
-    weights = _walk(points, triangles, around.indptr, around.indices, queries, seeds, order, faces)
+    order = stable_order(seeds) if len(triangles) > CACHED_FACES else np.arange(len(seeds))
+    faces, weights = np.full(len(seeds), -1) if likely is None else likely.copy(), np.empty((len(seeds), 3))
+    ground, shares = (
+        (points, triangles, around.indptr, around.indices),
+        np.array_split(order, min(1 + len(order) // WALKS, MOST_THREADS)),
+    )
+    in_parallel(lambda some: _walk(*ground, queries, seeds, some, faces, weights), shares)
     return Spots(faces, mesh.faces.take(faces, axis=0), weights)
 
 
@@ -76,8 +84,10 @@ def _walk(
     seeds: Indices,
     order: Indices,
     found: Indices,
-) -> Floats:
-    weights, visited = np.empty((len(queries), 3)), np.full(len(points), -1)
+    weights: Floats,
+) -> None:
+    visited = np.empty(len(points), np.int64)
+    visited[:] = -1
 
     def nearest_on(face: int, query: Lanes, bound: float) -> tuple[float, float, float]:
         origin = load(points, 3 * faces[face, 0], 3)
@@ -92,14 +102,17 @@ def _walk(
                 weights[i, 0], weights[i, 1], weights[i, 2] = 1 - v - w, v, w
                 continue
         # Vertices are much cheaper to try than faces, so they take the walk most of the way.
-        vertex, closer, best = -1, seeds[i], np.inf
+        apart = load(points, 3 * seeds[i], 3) - query
+        vertex, closer, best = -1, seeds[i], total(apart * apart)
         while vertex != closer:
             vertex = closer
             for slot in range(starts[vertex], starts[vertex + 1]):
-                for corner in range(3):
-                    apart = load(points, 3 * faces[around[slot], corner], 3) - query
-                    gap = total(apart * apart)
-                    closer, best = (faces[around[slot], corner], gap) if gap < best else (closer, best)
+                at = 3 * around[slot]
+                a, b, c = number(faces, at), number(faces, at + 1), number(faces, at + 2)
+                following = b if a == vertex else c if b == vertex else a
+                apart = load(points, 3 * following, 3) - query
+                gap = total(apart * apart)
+                closer, best = (following, gap) if gap < best else (closer, best)
         best, closest, shares = np.inf, around[starts[vertex]], (1.0, 0.0, 0.0)
         while vertex >= 0:
             visited[vertex] = i
@@ -114,7 +127,6 @@ def _walk(
                     if shares[corner] > pull and visited[faces[closest, corner]] != i:
                         vertex, pull = faces[closest, corner], shares[corner]
         found[i], weights[i, 0], weights[i, 1], weights[i, 2] = closest, shares[0], shares[1], shares[2]
-    return weights
 
 
 @inner_kernel

@@ -93,12 +93,21 @@ class Surface:
         return farthest_points(self.proxy.graph, 2000)
 
     @lazy
+    def _gaps(self) -> Floats:
+        """From each of the shape's vertices to its vertex of `full`."""
+        return lengths(self.to_working(self.shape.vertices) - self.full.points.take(self.full_vertex, axis=0))
+
+    @lazy
     def _file_vertex(self) -> Indices:
         """For each vertex of `full`, the shape's vertex that it came from."""
-        gaps = lengths(self.to_working(self.shape.vertices) - self.full.points[self.full_vertex])
-        unused = np.bincount(self.shape.faces.ravel(), minlength=len(gaps)) == 0
-        order = np.lexsort((gaps, unused, self.full_vertex))
-        return order[np.diff(self.full_vertex[order], prepend=-1) != 0]
+        found = np.empty(len(self.full.points), np.int64)
+        found[self.full_vertex] = np.arange(len(self.full_vertex))
+        rivals = np.flatnonzero(np.bincount(self.full_vertex)[self.full_vertex] > 1)
+        unused = np.bincount(self.shape.faces.ravel(), minlength=len(self.full_vertex)) == 0
+        rivals = rivals[np.lexsort((self._gaps[rivals], unused[rivals]))]
+        wanted, first = np.unique(self.full_vertex[rivals], return_index=True)
+        found[wanted] = rivals[first]
+        return found
 
     @lazy
     def file_vertex(self) -> Indices:
@@ -130,10 +139,7 @@ class Surface:
     @lazy
     def is_stray(self) -> Mask:
         """Which of the shape's vertices are far from its surface."""
-        return (
-            lengths(self.to_working(self.shape.vertices) - self.full.points[self.full_vertex])
-            > STRAY_DISTANCE
-        )
+        return self._gaps > STRAY_DISTANCE
 
     @lazy
     def is_hidden(self) -> Mask:
@@ -177,9 +183,10 @@ class Surface:
     def renumbered(self, spots: Spots) -> Spots:
         """Spots on the faces of `full`, as spots on the user's shape."""
         faces = self.file_face[spots.faces]
-        corners = self.shape.faces[faces]
-        same = self.full_vertex[corners][:, :, None] == spots.corners[:, None, :]
-        return Spots(faces, corners, np.einsum("ijk,ik->ij", same, spots.weights))
+        corners = self.shape.faces.take(faces, axis=0)
+        (a, b, _), (u, v, w) = spots.corners.T, spots.weights.T
+        weights = [np.where(own == a, u, np.where(own == b, v, w)) for own in self.full_vertex[corners].T]
+        return Spots(faces, corners, np.column_stack(weights))
 
 
 def prepare(shape: Shape, *, proxy_vertices: float = PROXY_VERTICES, longest_edge: float = np.inf) -> Surface:
@@ -227,8 +234,10 @@ class Clean:
         return replace(clean, mesh=Mesh(mesh.points, clean.mesh.faces[kept]), file_face=clean.file_face[kept])
 
     def _weld(self, labels: Indices) -> "Clean":
-        kept = distinct_faces(labels[self.mesh.faces])
-        mesh = Mesh(self.mesh.points, labels[self.mesh.faces[kept]])
+        kept = distinct_faces(faces := labels[self.mesh.faces])
+        if len(kept) == len(faces) and np.array_equal(labels, np.arange(len(labels))):
+            return self
+        mesh = Mesh(self.mesh.points, faces.take(kept, axis=0))
         return replace(self, mesh=mesh, labels=labels[self.labels], file_face=self.file_face[kept])
 
     @lazy
@@ -260,7 +269,9 @@ class Clean:
         if self.shape.is_cloud:
             surface = _from_cloud(self, ignored, proxy_vertices)
         else:
-            kept = ~ignored[self.shape.faces[self.file_face]].any(axis=1) & (interior or ~self.interior)
+            kept = ~Mesh(self.mesh.points, self.shape.faces).touching(ignored)[self.file_face] & (
+                interior or ~self.interior
+            )
             if not self.mesh.face_areas @ kept > 0:
                 raise ShapeError(
                     f"{self.shape.name}: its mask leaves no face that can be seen; mask less of it."
@@ -292,14 +303,15 @@ def _from_mesh(clean: Clean, faces: Indices, proxy_vertices: float, longest_edge
     rank[used] = np.arange(len(used))
     full_vertex = rank[clean.labels]
     left_out = full_vertex < 0
-    full_vertex[left_out] = nearest(queries=points[left_out], points=points[used])
+    if left_out.any():
+        full_vertex[left_out] = nearest(queries=points[left_out], points=points[used])
 
-    order = distinct_faces(rank[kept.faces])
-    corners = rank[kept.faces[order]]
-    turns = (
-        corners.argmin(axis=1)[:, None] + np.arange(3)
-    ) % 3  # so that the file's first corner is forgotten
-    full = Mesh(points[used], np.take_along_axis(corners, turns, axis=1))
+    order = distinct_faces(corners := rank[kept.faces])
+    a, b, c = corners.take(order, axis=0).T
+    # Each face starts from its lowest corner, so that the file's first is forgotten.
+    second = np.where((a < b) & (a < c), b, np.where(b < c, c, a))
+    first = np.minimum(np.minimum(a, b), c)
+    full = Mesh(points.take(used, axis=0), np.column_stack([first, second, a + b + c - first - second]))
     seeds: Indices = np.arange(len(used))
     if len(used) <= proxy_vertices:
         proxy, anchors = subdivide(full, longest_edge, min(proxy_vertices, len(used) + MOST_ADDED))

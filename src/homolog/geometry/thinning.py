@@ -23,7 +23,7 @@ def collapse_short_edges(mesh: Mesh, vertices: int) -> tuple[Mesh, Indices, Indi
         _collapse(for_kernel(mesh.points), faces, around.indptr, around.indices, rim, shortest, into)
         stays = into == np.arange(len(into))
         rank = np.cumsum(stays) - 1
-        mesh = Mesh(mesh.points[stays], rank[faces[faces[:, 0] >= 0]])
+        mesh = Mesh(mesh.points.compress(stays, axis=0), rank[faces.compress(faces[:, 0] >= 0, axis=0)])
         kept, ended, rim = kept[stays], rank[into][ended], rim[stays]
         if len(kept) <= vertices or stays.mean() > 0.97:
             break

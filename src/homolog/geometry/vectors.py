@@ -31,6 +31,14 @@ def summed(groups: Indices, values: Floats, count: int) -> Floats:
     return np.column_stack([np.bincount(groups, column, count) for column in values.T])
 
 
+def stable_order(keys: Indices) -> Indices:
+    """The stable `argsort` of whole numbers from 0. A sort with their places packed in is far faster."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    return np.sort(keys.astype(np.int64, copy=False) << bits | np.arange(len(keys))) & (2**bits - 1)
+
+
 def area_vectors(points: Floats, faces: Indices) -> Floats:
     """(f, 3) the normals of (f, 3) triangles, each as long as its triangle is large."""
     vectors = np.empty((len(faces), 3), np.result_type(points, 0.5))

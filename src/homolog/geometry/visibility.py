@@ -9,6 +9,7 @@ from homolog.geometry.cleaning import components, pieces
 from homolog.geometry.depth import draw
 from homolog.geometry.mesh import Mesh, lengths, unit
 from homolog.geometry.vectors import spread_directions
+from homolog.lanes import load
 
 VIEWS = 96
 LIFT = 1.0  # pixels off the surface, which keeps a vertex from shadowing itself
@@ -45,7 +46,7 @@ def interior_faces(mesh: Mesh, exposed: Floats) -> Mask:
     seen = np.bincount(piece, mesh.mass * exposed)
     sunken = (seen < SUNKEN * np.bincount(piece, mesh.mass)) & (seen < seen.max())
 
-    hidden = (exposed < HIDDEN)[mesh.faces].all(axis=1) & ~sunken[piece[mesh.faces[:, 0]]]
+    hidden = ~mesh.touching(exposed >= HIDDEN) & ~sunken[piece[mesh.faces[:, 0]]]
     patches, count = Mesh(mesh.points, mesh.faces[hidden]), len(mesh.points)
     patch = components(count, patches.edges)
     of_face, (tails, heads) = patch[patches.faces[:, 0]], patches.open_edges.T
@@ -82,7 +83,7 @@ def _sky_shares(mesh: Mesh, frame: Floats, views: int, pixels: int) -> tuple[Flo
             axes = np.array([right, np.cross(back, right), -back]).T
             projected = points @ np.vstack([axes, (pixels / 2, pixels / 2, 100.0 * pixels)])
             depth, shown, _ = draw(projected, faces, (pixels, pixels))
-            _expose(projected, normals @ axes, depth, sums)
+            _expose(projected, normals, np.ascontiguousarray(axes), depth, sums)
             np.add.at(won, shown[shown >= 0], 1.0)
         return sums, won
 
@@ -93,12 +94,12 @@ def _sky_shares(mesh: Mesh, frame: Floats, views: int, pixels: int) -> tuple[Flo
 
 
 @kernel
-def _expose(projected: Floats, normals: Floats, depth: Floats, sums: Floats) -> None:
-    """Add one direction's light to the (n, side, [received, possible]) sums."""
+def _expose(projected: Floats, normals: Floats, axes: Floats, depth: Floats, sums: Floats) -> None:
+    """Add the light from a view with these (3, 3) axes to the (n, side, [received, possible]) sums."""
+    x, y, z = load(axes, 0, 3), load(axes, 3, 3), load(axes, 6, 3)
     for i in range(len(projected)):
-        side = int(normals[i, 2] > 0)
-        lift, weight = LIFT * (1 - 2 * side), abs(normals[i, 2])
-        column, row = projected[i, 0] + lift * normals[i, 0], projected[i, 1] + lift * normals[i, 1]
+        normal = normals[i, 0] * x + normals[i, 1] * y + normals[i, 2] * z
+        side, weight = np.int64(normal[2] > 0), abs(normal[2])
+        lifted = load(projected, 3 * i, 3) + LIFT * (1 - 2 * side) * normal
+        sums[i, side, 0] += weight * (lifted[2] < depth[np.int64(lifted[1]), np.int64(lifted[0])])
         sums[i, side, 1] += weight
-        if projected[i, 2] + lift * normals[i, 2] < depth[int(row), int(column)]:
-            sums[i, side, 0] += weight

@@ -12,7 +12,7 @@ from homolog.registration.energy import cost, disagreement, energy
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair
-from homolog.registration.race import best_fits
+from homolog.registration.race import begin
 from homolog.registration.starts.anchors import anchor_starts
 from homolog.registration.starts.given import from_maps
 from homolog.registration.whole import GOOD_FIT, search_whole
@@ -58,7 +58,7 @@ def partial_fit(pair: Pair, forward: Indices) -> Fit | None:
         [nodes, way.target.coarse.owner[complete(there, way.source)[way.source.coarse.vertices[nodes]]]]
     )
     starts = anchor_starts(replace(way, is_partial=True), [anchors], rolls=6)
-    return best_fits(starts, lambda start: deform(start(), COARSE), keep=1)[0].fit
+    return begin(starts, COARSE, keep=1)[0].fit
 
 
 def facing_alike(pair: Pair, maps: tuple[Indices, Indices]) -> Pair:

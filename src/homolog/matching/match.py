@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from homolog.compute import Progress, choose_device, serial_blas
+from homolog.compute import Progress, choose_device, in_parallel, serial_blas
 from homolog.geometry.shape import Shape
 from homolog.io.landmarks import Landmarks, read_landmarks
 from homolog.maps.correspondence import Correspondence
 from homolog.registration.deformation import CONVERGE, FINE, deform
+from homolog.registration.fit import Fit
 from homolog.registration.pair import Pair, surfaces_of
-from homolog.registration.register import NO_LANDMARKS, Ranking, register
+from homolog.registration.register import NO_LANDMARKS, Ranking, register_and_finish
 from homolog.registration.result import Job
 from homolog.registration.starts.twists import FIFTHS, untwist
 
@@ -47,7 +48,9 @@ def match(
         surfaces = surfaces_of(source, target)
         pairs = NO_LANDMARKS if landmarks is None else read_landmarks(landmarks, source, target)
         report("searching")
-        ranking = register(Pair.of(*surfaces, same_size=same_size), pairs, mirror=mirror)
+        ranking, fit = register_and_finish(
+            Pair.of(*surfaces, same_size=same_size), pairs, _fine_fit, mirror=mirror
+        )
         report("refining")
         record = {
             "command": "match",
@@ -58,15 +61,15 @@ def match(
             "seed": int(seed),
         }
         job = Job(ranking.pair.source.surface, ranking.pair.target.surface, pairs, record)
-        return replace(_finish(job, ranking), alternatives=_alternatives(job, ranking))
+        return replace(job.from_fit(fit, ranking), alternatives=_alternatives(job, ranking))
 
 
-def _finish(job: Job, ranking: Ranking) -> Correspondence:
-    fit = ranking.best.fit
-    return job.from_fit(deform(untwist(fit, twists=FIFTHS), CONVERGE, FINE), ranking)
+def _fine_fit(ranking: Ranking) -> Fit:
+    return deform(untwist(ranking.best.fit, twists=FIFTHS), CONVERGE, FINE)
 
 
 def _alternatives(job: Job, ranking: Ranking) -> tuple[Correspondence, ...]:
     """The rivals that tie with the best, each judged against it."""
     tied = [rival for rival in ranking.rivals[:MOST_ALTERNATIVES] if rival in ranking.ties]
-    return tuple(_finish(job, replace(ranking, candidates=[rival, ranking.best])) for rival in tied)
+    rankings = (replace(ranking, candidates=[rival, ranking.best]) for rival in tied)
+    return tuple(in_parallel(lambda each: job.from_fit(_fine_fit(each), each), rankings))

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.arrays import Floats
+from homolog.compute import lazy
 from homolog.geometry.arap import Pose
-from homolog.geometry.neighbors import KEY_LANES, nearest
-from homolog.geometry.solver import NO_FACTORS
+from homolog.geometry.neighbors import as_keys, nearest
 from homolog.registration.fit import Fit, Partners
 from homolog.registration.hierarchy import COARSE_NODES, MEDIUM_NODES, Hierarchy, Level
 from homolog.registration.loop import FIXED, FOLLOW, SEEK, Steps, run_steps
-from homolog.registration.partners import Side, untorn
+from homolog.registration.partners import Side
 
 COLOR_WEIGHT = 0.12  # the distance that counts as much as one standard deviation of colour
 SCALES = (0.15, 1.25)  # the smaller shape has from 2% of the other's area to somewhat over all of it
-_NO_POSE = Pose.of(np.empty((0, 3)))
+_NO_POSE, _NO_KEYS = Pose.of(np.empty((0, 3))), as_keys(np.empty((0, 1)))
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,16 @@ class Stage:
     trip: float = np.inf
     period: int = 3
     leap: float = np.inf
+
+    @lazy
+    def opening(self) -> "Stage":
+        """The stage for its first data weight alone."""
+        return replace(self, data_weights=self.data_weights[:1])
+
+    @lazy
+    def sequel(self) -> "Stage":
+        """And for the others."""
+        return replace(self, data_weights=self.data_weights[1:])
 
 
 GLANCE = Stage(250, (300, 1000), 6, momentum=0.7, reach=0.15, trip=1.5)
@@ -90,16 +100,21 @@ HOLD = Stage(None, (10_000,), 2, rings=4, momentum=0.0, partners=FIXED)
 def deform(fit: Fit, *stages: Stage) -> Fit:
     """Relax through each stage on its own levels."""
     for stage in stages:
-        fit = relax(_without_tears(fit.on(*fit.pair.levels(stage.nodes, fit.scale))), stage)
+        fit = relax(fit.on(*fit.pair.levels(stage.nodes, fit.scale)), stage, mend=True)
     return fit
 
 
-def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None) -> Fit:
-    """Alternate choosing partners with deforming towards them. `guides` stand in for their colours."""
-    is_partial = fit.pair.is_partial
-    scales = SCALES if is_partial and fit.pair.scale is None else (fit.scale, fit.scale)
-    trip = stage.trip if is_partial and fit.pair.target.is_cut else np.inf
-    rest = (
+def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None, mend: bool = False) -> Fit:
+    """Alternate choosing partners with deforming towards them. `guides` stand in for their colours.
+
+    It can first `mend` any patch whose partners have jumped to another limb.
+    """
+    pair, first, (ours, theirs) = fit.pair, 12 if fit.returned else 6, guides or _color_guides(fit)
+    scales = SCALES if pair.is_partial and pair.scale is None else (fit.scale, fit.scale)
+    steps = Steps(
+        np.array(stage.data_weights, float),
+        first + fit.source.features.shape[1] + ours.shape[1],
+        mend,
         stage.steps,
         stage.rings,
         stage.normal_weight,
@@ -107,28 +122,28 @@ def relax(fit: Fit, stage: Stage, *, guides: tuple[Floats, Floats] | None = None
         stage.partners,
         stage.period,
         stage.leap,
+        stage.reach,
+        stage.trip if pair.is_partial and pair.target.is_cut else np.inf,
+        pair.is_partial,
+        *map(float, scales),
     )
-    ours, theirs = guides or _color_guides(fit)
-    first = 12 if fit.returned else 6
+
+    weight = stage.feature_weight * pair.feature_weight
 
     def side(shape: Hierarchy, level: Level, pose: Pose, partners: Partners, guides: Floats) -> Side:
         """Copies for the loop to change."""
-        keys = _keys(first, stage.feature_weight * fit.pair.feature_weight * level.features, guides)
+        keys = _NO_KEYS if stage.partners == FIXED else as_keys(weight * level.features, guides, first=first)
         state = pose.frames.copy(), partners.nodes.copy(), partners.overlap.copy()
         return Side(level.nodes, keys, *state, shape.geodesics(level))
 
-    source = side(fit.pair.source, fit.source, fit.laid, fit.forward, ours)
-    target = side(fit.pair.target, fit.target, fit.returned or _NO_POSE, fit.backward, theirs)
-    scale, dimensions = fit.scale, first + fit.source.features.shape[1] + ours.shape[1]
-    for weight in map(float, stage.data_weights):
-        back = fit.target.pinned_system(weight) if fit.returned else NO_FACTORS
-        steps = Steps(weight, dimensions, *rest, stage.reach, trip, is_partial, *map(float, scales))
-        scale = run_steps(
-            source, target, (fit.source.pinned_system(weight), back), fit.source.pattern, steps, scale
-        )
-    forward, backward = (Partners(each.partners, each.overlap) for each in (source, target))
+    source = side(pair.source, fit.source, fit.laid, fit.forward, ours)
+    target = side(pair.target, fit.target, fit.returned or _NO_POSE, fit.backward, theirs)
+    systems = fit.source.pinned_systems(stage.data_weights)
+    back = fit.target.pinned_systems(stage.data_weights) if fit.returned else systems
+    scale = run_steps(source, target, systems, back, steps, fit.scale)
+    forward, backward = Partners(source.partners, source.overlap), Partners(target.partners, target.overlap)
     poses = Pose(source.frames), fit.returned and Pose(target.frames)
-    return Fit(fit.pair, fit.source, fit.target, forward, backward, *poses, scale)
+    return Fit(pair, fit.source, fit.target, forward, backward, *poses, scale)
 
 
 def pair_up(fit: Fit) -> Fit:
@@ -146,33 +161,10 @@ def pair_up(fit: Fit) -> Fit:
     return replace(fit, forward=weighed.forward, backward=weighed.backward)
 
 
-def _keys(first: int, features: Floats, guides: Floats) -> Floats:
-    """Rows to seek partners by, padded with zeros. The loop will fill their `first` columns."""
-    middle = first + features.shape[1]
-    last = middle + guides.shape[1]
-    keys = np.zeros((len(features), -(-last // KEY_LANES) * KEY_LANES), np.float32)
-    keys[:, first:middle], keys[:, middle:last] = features, guides
-    return keys
-
-
-def _without_tears(fit: Fit) -> Fit:
-    """Mend a patch that has jumped to a limb that is near only in space, such as the other foot.
-
-    Its nodes take the partner of the nearest node in the main piece. From there, following partners
-    downhill leads them along the right limb.
-    """
-
-    def mend(partners: Partners, here: Level, there: Level, shape: Hierarchy) -> Partners:
-        inside = partners.inside | (not fit.pair.is_partial)
-        return Partners(untorn(here.edges, partners.nodes, inside, shape.geodesics(there)), partners.overlap)
-
-    forward = mend(fit.forward, fit.source, fit.target, fit.pair.target)
-    backward = mend(fit.backward, fit.target, fit.source, fit.pair.source)
-    return Fit(fit.pair, fit.source, fit.target, forward, backward, fit.laid, fit.returned, fit.scale)
-
-
 def _color_guides(fit: Fit) -> tuple[Floats, Floats]:
     """Colours count as far as they already agree, so that unrelated ones do no harm."""
     ours, theirs, agreement = fit.compared_colors
+    if ours.size == 0:
+        return ours, theirs
     weight = COLOR_WEIGHT * fit.scale * min(max((agreement - 0.4) / 0.4, 0), 1)
     return weight * ours, weight * theirs

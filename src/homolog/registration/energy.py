@@ -1,19 +1,23 @@
 """How good a fit is, and how two fits differ."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import kernel
+from homolog.geometry.arap import Edges
 from homolog.lanes import load, repeated, row_sum, total
 from homolog.registration.fit import Fit, Partners
-from homolog.registration.hierarchy import COARSE_NODES, Level
+from homolog.registration.hierarchy import COARSE_NODES, EXPOSURE, FEATURES, MASS, SALIENCE, Level
 from homolog.registration.loop import PLANE_SHARE
-from homolog.registration.partners import Nodes, like_exposure
+from homolog.registration.partners import INSIDE, like_exposure
 
 # Strain, distance to the surface, and disagreement of normals and of features. The floors are about what
 # two meshings of one shape leave, so that noise cannot decide between two near-perfect fits.
-TERM_FLOORS = np.array([3e-3, 1e-5, 1e-2, 2e-5])
-TERM_SHARES = np.array([0.36, 0.125, 0.28, 0.235])
+TERM_FLOORS = (3e-3, 1e-5, 1e-2, 2e-5)
+TERM_SHARES = (0.36, 0.125, 0.28, 0.235)
 # A part may choose its size and ignore the rest, so it has to fit this many times better than the whole.
 PART_HANDICAP = 1.5
 ONE_WAY_HANDICAP = 1.6  # unlike animals gain up to 1.5 times by being fitted only one way
@@ -26,42 +30,53 @@ ONE_SIDED = 0.2  # how far apart two fits put a node that has a partner in only 
 FAINT = 2e-5  # a variance of the features that is mostly noise
 
 
+class Misfit(NamedTuple):
+    """Means over a fit's overlap.
+
+    Attributes:
+        strain, gap, normals, features: the terms of its `energy`.
+        exposure: how far partners differ in it.
+        sharp, broad: the correlation of fine and of broad curvature between partners.
+    """
+
+    strain: float
+    gap: float
+    normals: float
+    features: float
+    exposure: float
+    sharp: float
+    broad: float
+
+
 def cost(fit: Fit) -> float:
     """What ranks fits: their energy, with further cues, made comparable between different overlaps.
 
     Any two smooth patches fit each other, so a fit also counts by how well curvature correlates in it. A head
     and a tail may be alike, but one hides less of itself, so it counts by how alike exposure is too.
     """
-    sharp, broad = 1.02 - np.minimum(correlations(fit), BEST_CORRELATION)
-    unlike = fit.shares @ np.abs(fit.source.exposure - fit.target.exposure[fit.forward.nodes]) + 0.02
-    value = float(energy(fit) * (sharp / 0.4) ** 0.5 * (unlike / 0.08) ** 0.3)
+    misfit, shares = _misfit(fit), overlaps(fit)
+    sharp, broad = (1.02 - min(each, BEST_CORRELATION) for each in _beyond_chance(fit, misfit, shares[0]))
+    value = _energy(fit, misfit) * (sharp / 0.4) ** 0.5 * ((misfit.exposure + 0.02) / 0.08) ** 0.3
     if not fit.pair.is_partial:
         torn = torn_share(fit) if len(fit.source) >= COARSE_NODES else 0.0  # sparser nodes cannot tell
-        return float(value * (1 + torn / FEW_TEARS) ** 0.3 * (1 if fit.returned else ONE_WAY_HANDICAP))
-    overlap = (max(overlaps(fit)) + 1e-3) ** -0.4 * np.exp(TEAR_COST * sum(tears(fit)))
-    return float(value * PART_HANDICAP * (broad / 0.2) ** 0.5 * overlap)
+        return value * (1 + torn / FEW_TEARS) ** 0.3 * (1 if fit.returned else ONE_WAY_HANDICAP)
+    overlap = (max(shares) + 1e-3) ** -0.4 * math.exp(TEAR_COST * sum(tears(fit)))
+    return value * PART_HANDICAP * (broad / 0.2) ** 0.5 * overlap
 
 
 def correlations(fit: Fit) -> Floats:
     """(2,) of fine and of broad curvature, between each node and its partner, over the overlap."""
-    both = np.concatenate(
-        [fit.source.features.T[:2], fit.target.features.T[:2].take(fit.forward.nodes, axis=1)]
-    )
-    both -= (both @ fit.shares)[:, None]
-    covariance, area = (both * fit.shares) @ both.T, fit.scale**2 * overlaps(fit)[0]
-    spreads = covariance.diagonal() + FAINT
-    return covariance.diagonal(2) / np.sqrt(spreads[:2] * spreads[2:]) * (area / (area + CHANCE_AREA))
+    return np.array(_beyond_chance(fit, _misfit(fit), overlaps(fit)[0]))
 
 
 def energy(fit: Fit, *, within: Mask | None = None) -> float:
     """Lower is better. It is a geometric mean, so only ratios matter, and only on like levels.
 
     The search pairs tips by geodesic distance, which cannot see a half turn. These terms can: a body
-    turned front for back must bend its knees, feet and face the wrong way.
+    turned front for back must bend its knees, feet and face the wrong way. `within` confines them to some
+    source nodes and their partners.
     """
-    # Colours that agree speak for a fit. Colours that do not may just be other clothes, and say nothing.
-    colors = min((1.03 - fit.compared_colors[2]) / 0.7, 1) ** 0.4
-    return float(colors * np.prod((terms(fit, within) + TERM_FLOORS) ** TERM_SHARES))
+    return _energy(fit, _misfit(fit, within), within)
 
 
 def overlaps(fit: Fit) -> tuple[float, float]:
@@ -85,76 +100,150 @@ def tears(fit: Fit) -> tuple[float, float]:
     """On the source and on the target, the length along which the overlap ends though neither shape does."""
 
     def length(partners: Partners, here: Level, there: Level) -> float:
-        parting = (partners.overlap > 0) & ~partners.inside & ~there.rim[partners.nodes]
-        return float(
-            np.sqrt(here.mass[parting])
-            @ like_exposure(here.exposure, there.exposure[partners.nodes])[parting]
-        )
+        return _parting(partners.nodes, partners.overlap, here.mass, here.exposure, there.exposure, there.rim)
 
     return length(fit.forward, fit.source, fit.target), length(
         fit.backward, fit.target, fit.source
     ) / fit.scale
 
 
-def terms(fit: Fit, within: Mask | None = None) -> Floats:
-    """(4,) their means over the overlap: on both shapes, or on the source alone if only that has been laid.
-
-    `within` confines them to some source nodes and their partners.
-    """
-    ours, theirs = fit.shares, fit.target.mass * (not fit.pair.is_partial)
-    if within is not None:
-        ours, theirs = ours * within, theirs * within[fit.backward.nodes]
-    if fit.returned is None or not theirs.any():
-        return _means(fit, ours, theirs)
-    return (_means(fit, ours, theirs) + _means(fit.reverse(), theirs, ours)) / 2
+@kernel
+def _parting(
+    partners: Indices, overlap: Floats, mass: Floats, ours: Floats, theirs: Floats, rim: Mask
+) -> float:
+    length = 0.0
+    for i in range(len(partners)):
+        if 0 < overlap[i] <= INSIDE and not rim[partners[i]]:
+            length += np.sqrt(mass[i]) * like_exposure(ours[i], theirs[partners[i]])
+    return length
 
 
 def strain_of(fit: Fit) -> Floats:
     """(n,) at each source node, for a unit of area."""
-    return fit.source.strain(fit.laid, fit.scale) / fit.source.mass
+    return _measure(fit, np.ones(len(fit.source)), np.zeros(len(fit.target)))[1]
 
 
-def _means(fit: Fit, ours: Floats, theirs: Floats) -> Floats:
-    """Strain and features are averaged by their roots, so one bent joint cannot outweigh a twisted waist.
+def _beyond_chance(fit: Fit, misfit: Misfit, overlap: float) -> tuple[float, float]:
+    area = fit.scale**2 * overlap
+    return misfit.sharp * area / (area + CHANCE_AREA), misfit.broad * area / (area + CHANCE_AREA)
 
-    Normals, and strain again, count for more on thin and pointed parts: a face, hand or foot tells front
-    from back, and a tail from a leg.
-    """
-    source, target, strain = fit.source, fit.target, strain_of(fit)
-    gaps, normals, back = _mismatches(
-        source.nodes, target.nodes, fit.laid.frames, fit.forward.nodes, fit.backward.nodes
+
+def _energy(fit: Fit, misfit: Misfit, within: Mask | None = None) -> float:
+    """Its terms are the means over both shapes, or over the source alone if only that has been laid."""
+    terms: tuple[float, ...] = misfit[:4]
+    if fit.returned and not fit.pair.is_partial:
+        ours, theirs = _weights(fit, within)
+        if theirs.any():
+            back = _measure(fit.reverse(), theirs, ours)[0]
+            terms = tuple((one + other) / 2 for one, other in zip(terms, back, strict=False))
+    # Colours that agree speak for a fit. Colours that do not may just be other clothes, and say nothing.
+    colors = min((1.03 - fit.compared_colors[2]) / 0.7, 1) ** 0.4
+    return colors * math.prod(
+        (term + floor) ** share for term, floor, share in zip(terms, TERM_FLOORS, TERM_SHARES, strict=True)
     )
-    apart = np.square(source.features - target.features.take(fit.forward.nodes, axis=0))
-    area, weights = ours.sum(), ours * source.salience
-    broad_strain, features = (ours @ np.sqrt([strain, apart @ np.ones(apart.shape[1])]).T / area) ** 2
-    gap, weight = (ours @ gaps / fit.scale**2 + theirs @ back) / (area + theirs.sum()), weights.sum()
-    tip_strain = weights @ strain / weight
-    return np.array([broad_strain**0.6 * tip_strain**0.4, gap, weights @ normals / weight, features])
+
+
+def _weights(fit: Fit, within: Mask | None) -> tuple[Floats, Floats]:
+    ours, theirs = fit.shares, np.zeros(len(fit.target)) if fit.pair.is_partial else fit.target.mass
+    return (ours, theirs) if within is None else (ours * within, theirs * within[fit.backward.nodes])
+
+
+def _misfit(fit: Fit, within: Mask | None = None) -> Misfit:
+    return _measure(fit, *_weights(fit, within))[0]
+
+
+def _measure(fit: Fit, ours: Floats, theirs: Floats) -> tuple[Misfit, Floats]:
+    """The misfit under weights on each level's nodes, and the strain at those of the source's."""
+    here, there, strains = fit.source, fit.target, np.empty(len(fit.source))
+    sums = _sums(
+        here.edges,
+        here.traits,
+        there.traits,
+        fit.laid.frames,
+        fit.forward.nodes,
+        fit.backward.nodes,
+        ours,
+        theirs,
+        fit.scale,
+        strains,
+    ).tolist()
+    area, strain, features, exposure, salience, tip_strain, normals, gap, both_areas, *moments = sums
+    means = (
+        (strain / area) ** 1.2 * (tip_strain / salience) ** 0.4,
+        gap / both_areas,
+        normals / salience,
+        (features / area) ** 2,
+    )
+    sharp, broad = (_correlation(*(each / area for each in moments[band::2])) for band in (0, 1))
+    return Misfit(*means, exposure / area, sharp, broad), strains
+
+
+def _correlation(x: float, y: float, xx: float, yy: float, xy: float) -> float:
+    return (xy - x * y) / math.sqrt((xx - x * x + FAINT) * (yy - y * y + FAINT))
 
 
 @kernel
-def _mismatches(
-    source: Nodes, target: Nodes, frames: Floats, forward: Indices, backward: Indices
-) -> tuple[Floats, Floats, Floats]:
-    """Squares of the (n,) gaps as the loop feels them, the (n,) errors of normals, and the (m,) gaps back."""
-    gaps, normals, back = np.empty(len(forward)), np.empty(len(forward)), np.empty(len(backward))
+def _sums(
+    edges: Edges,
+    here: Floats,
+    there: Floats,
+    frames: Floats,
+    forward: Indices,
+    backward: Indices,
+    ours: Floats,
+    theirs: Floats,
+    scale: float,
+    strains: Floats,
+) -> Floats:
+    """The weighted sums that `_measure` names, from both levels' `traits`. Gaps are as the loop feels them.
+
+    Strain and features are averaged by their roots, so one bent joint cannot outweigh a twisted waist.
+    Normals, and strain again, count for more on thin and pointed parts: a face, hand or foot tells front
+    from back, and a tail from a leg.
+    """
+    (starts, others, weights, spans), width, sums = edges, here.shape[1], np.empty(19)
+    sums[:] = 0.0
 
     def gap(i: int, j: int) -> float:
-        way, normal = (
-            load(target.points, 4 * j, 4) - load(frames, 16 * i + 12, 4),
-            load(target.normals, 4 * j, 4),
-        )
+        way, normal = load(there, width * j, 4) - load(frames, 16 * i + 12, 4), load(there, width * j + 4, 4)
         return (1 - PLANE_SHARE * total(normal * normal)) * total(way * way) + PLANE_SHARE * total(
             way * normal
         ) ** 2
 
     for i in range(len(forward)):
-        turned = row_sum(repeated(load(source.normals, 4 * i, 4)) * load(frames, 16 * i, 16))
-        apart = turned - load(target.normals, 4 * forward[i], 4)
-        gaps[i], normals[i] = gap(i, forward[i]), total(apart * apart)
+        if ours[i] == 0:
+            continue
+        j, share, frame, strain, unlike = forward[i], ours[i], load(frames, 16 * i, 16), 0.0, 0.0
+        for edge in range(starts[i], starts[i + 1]):
+            moved = load(frames, 16 * i + 12, 4) - load(frames, 16 * others[edge] + 12, 4)
+            miss = moved * (weights[edge] / scale) - row_sum(repeated(load(spans, 4 * edge, 4)) * frame)
+            strain += total(miss * miss) / weights[edge]
+        for column in range(FEATURES, width):
+            unlike += (here[i, column] - there[j, column]) ** 2
+        turned = row_sum(repeated(load(here, width * i + 4, 4)) * frame) - load(there, width * j + 4, 4)
+        strains[i], salience = strain / (2 * here[i, MASS]), share * here[i, SALIENCE]
+        terms = (
+            share,
+            share * np.sqrt(strains[i]),
+            share * np.sqrt(unlike),
+            share * abs(here[i, EXPOSURE] - there[j, EXPOSURE]),
+            salience,
+            salience * strains[i],
+            salience * total(turned * turned),
+            share * gap(i, j) / (scale * scale),
+            share,
+        )
+        for term in range(9):
+            sums[term] += terms[term]
+        for band in range(2):
+            x, y = here[i, FEATURES + band], there[j, FEATURES + band]
+            moments = x, y, x * x, y * y, x * y
+            for moment in range(5):
+                sums[9 + 2 * moment + band] += share * moments[moment]
     for j in range(len(backward)):
-        back[j] = gap(backward[j], j)
-    return gaps, normals, back
+        if theirs[j] > 0:
+            sums[7], sums[8] = sums[7] + theirs[j] * gap(backward[j], j), sums[8] + theirs[j]
+    return sums
 
 
 def disagreement(one: Fit, other: Fit) -> Floats:

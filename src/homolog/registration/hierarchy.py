@@ -11,9 +11,10 @@ from homolog.arrays import Floats, Indices, Mask
 from homolog.compute import for_kernel, lazy
 from homolog.geometry.arap import Arap, padded
 from homolog.geometry.geodesics import distance_table, nearest_origin, prominences
+from homolog.geometry.ldl import Systems
 from homolog.geometry.mesh import Mesh, dots, edge_graph, summed
+from homolog.geometry.neighbors import compact_order
 from homolog.geometry.proxy import opening_areas
-from homolog.geometry.solver import Factors
 from homolog.geometry.spots import Spots
 from homolog.geometry.surface import Surface
 from homolog.registration.partners import PIN_STIFFNESS, Geodesics, Nodes
@@ -24,6 +25,7 @@ MEDIUM_NODES = 2000
 LEAST_OPENING = 5e-4  # the area of the smallest hole that counts as an edge of the shape
 RUNG = 10 ** (1 / 8)  # between the widths at which curvature is measured
 CURVATURE_WEIGHTS = (0.02, 0.03)  # the distance that counts as much as one standard deviation
+MASS, EXPOSURE, SALIENCE, FEATURES = range(8, 12)
 MIRROR = np.array([-1.0, 1.0, 1.0])
 
 
@@ -59,7 +61,8 @@ class Level(Arap):
     def nodes(self) -> Nodes:
         vectors = map(padded, (self.points, self.normals, self.pin_points))
         numbers = map(for_kernel, (self.mass, self.exposure, self.pin_holds))
-        return Nodes(self.edges, self.rim, for_kernel(self.pins, np.int64), *vectors, *numbers)
+        order = self.once("order", lambda: compact_order(self.points))
+        return Nodes(self.edges, self.rim, for_kernel(self.pins, np.int64), order, *vectors, *numbers)
 
     @lazy
     def ends(self) -> tuple[Indices, Indices]:
@@ -68,20 +71,31 @@ class Level(Arap):
         return tails.astype(np.int64), heads.astype(np.int64)
 
     @lazy
-    def salience(self) -> Floats:
-        """(n,) one on broad parts, and more on thin and pointed ones."""
-        return (1 + np.maximum(self.features[:, 1] / CURVATURE_WEIGHTS[1], 0) ** 2) ** 2
+    def traits(self) -> Floats:
+        """(n, …) each node's `padded` point and normal, then the columns that `MASS` and the others name.
+
+        Salience is one on broad parts, and more on thin and pointed ones.
+        """
+        salience = (1 + np.maximum(self.features[:, 1] / CURVATURE_WEIGHTS[1], 0) ** 2) ** 2
+        columns = [self.nodes.points, self.nodes.normals, self.mass, self.exposure, salience, self.features]
+        return np.ascontiguousarray(np.column_stack(columns), np.float32)
 
     @lazy
     def pin_holds(self) -> Floats:
         """(n,) what the landmarks add to the diagonal of the level's system."""
         return PIN_STIFFNESS * np.bincount(self.pins, minlength=len(self))
 
-    def pinned_system(self, data_weight: float) -> Factors:
-        if len(self.pins) == 0:
-            return self.system(data_weight)
-        key = data_weight, self.pins.tobytes()
-        return self._once(key, lambda: self.system(data_weight + self.pin_holds / self.mass))
+    def pinned_systems(self, data_weights: tuple[float, ...]) -> Systems:
+        def stacked() -> Systems:
+            more = self.pin_holds / self.mass if len(self.pins) else 0
+            found = [self.system(weight + more) for weight in data_weights]
+            return Systems(
+                self.pattern,
+                np.array([each.entries for each in found]),
+                np.array([each.pivots for each in found]),
+            )
+
+        return self.once((data_weights, self.pins.tobytes()), stacked)
 
     def pool(self, fine: "Level", values: Floats) -> Floats:
         """(n, d) patch means of values on the `fine` level, which has a node for each proxy vertex."""
@@ -161,10 +175,12 @@ class Hierarchy:
         return self._levels[count]
 
     def geodesics(self, level: Level) -> Geodesics:
-        return Geodesics(self.coarse.owner[level.vertices], self.distances)
+        return level.once("geodesics", lambda: Geodesics(self.coarse.owner[level.vertices], self.distances))
 
     def curvature(self, rung: int) -> Floats:
         """(n,) the sum of the principal curvatures at each vertex, smoothed over `RUNG ** rung`."""
+        if rung % 2:  # close enough, and it spares a factoring
+            return (self.curvature(rung - 1) + self.curvature(rung + 1)) / 2
         if rung not in self._curvatures:
             fine = self.fine
             sharp = dots(fine.laplacian @ fine.points, fine.normals) / fine.mass * ~self.mesh.on_boundary

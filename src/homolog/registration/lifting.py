@@ -29,9 +29,9 @@ def lift(found: ProxyMap, start: Surface, end: Surface, landmarks: Indices) -> D
     on_proxy = start.on_proxy
     nearest_corner = on_proxy.vertices
     images = found.spots.sample(end.proxy.points)
-    corners, main = images[on_proxy.corners], images[nearest_corner]
-    weights = on_proxy.weights * (lengths(corners - main[:, None]) < TEAR)
-    points = np.einsum("ij,ijk->ik", weights / weights.sum(axis=1, keepdims=True), corners)
+    corners, main = images.take(on_proxy.corners.T, axis=0), images.take(nearest_corner, axis=0)
+    weights = on_proxy.weights.T * (lengths(corners - main) < TEAR)
+    points = np.einsum("ji,jik->ik", weights / weights.sum(axis=0), corners)
     spots = end.spots_on_shape(points, found.spots.vertices[nearest_corner])
     confidence = np.clip(on_proxy.sample(found.confidence), 0, 1)
     matched = found.matched[nearest_corner] & ~start.is_stray & ~start.is_hidden

@@ -7,7 +7,7 @@ import numpy as np
 from homolog.arrays import Floats
 from homolog.compute import inner_kernel, kernel
 from homolog.geometry.arap import factorize_system, fit_rotations, rotate_edges
-from homolog.geometry.ldl import Pattern
+from homolog.geometry.ldl import Systems
 from homolog.geometry.solver import Factors, substitute
 from homolog.lanes import filled, load, repeated, row_sum, store, total
 from homolog.registration.partners import (
@@ -16,6 +16,7 @@ from homolog.registration.partners import (
     estimate_overlap,
     follow,
     like_exposure,
+    mend_tears,
     place_keys,
     seek,
 )
@@ -26,10 +27,11 @@ FIXED, FOLLOW, SEEK = range(3)
 
 
 class Steps(NamedTuple):
-    """A `Stage`, for one of its data weights, with what the `Pair` allows and the keys' columns in use."""
+    """A `Stage`, with what the `Pair` allows, the keys' columns in use, and whether it `mends` tears."""
 
-    data_weight: float
+    data_weights: Floats
     dimensions: int
+    mends: bool
     repeats: int
     rings: int
     normal_weight: float
@@ -46,40 +48,51 @@ class Steps(NamedTuple):
 
 @kernel
 def run_steps(
-    source: Side, target: Side, systems: tuple[Factors, Factors], pattern: Pattern, steps: Steps, scale: float
+    source: Side, target: Side, ours: Systems, theirs: Systems, steps: Steps, scale: float
 ) -> float:
     """Alternate choosing partners with deforming towards them, and return the source's scale.
 
-    `systems` are both sides' factors when every node has a partner. A partial fit goes on to make its own.
+    Each side's systems are for every node having a partner. A partial fit goes on to make its own.
     """
-    two_way, (system, back_system) = len(target.frames) > 0, systems
-    most = max(len(source.frames), len(target.frames))
+    two_way, most = len(target.frames) > 0, max(len(source.partners), len(target.partners))
     scratch, before = np.empty((2, most, 4, 4), np.float32), np.empty((2, most, 4), np.float32)
     holds = np.empty((2, most))
-    holds[:] = 1.0
-    for step in range(steps.repeats):
-        if steps.partners != FIXED:
-            place_keys(source, target, steps.normal_weight * scale, np.int64(0))
+    if steps.mends:
+        mend_tears(source.nodes.edges, source.partners, source.overlap, target.geodesics, steps.is_partial)
+        mend_tears(target.nodes.edges, target.partners, target.overlap, source.geodesics, steps.is_partial)
+    for turn in range(len(steps.data_weights)):
+        weight, system, back_system = steps.data_weights[turn], _system(ours, turn), _system(theirs, turn)
+        holds[:] = 1.0
+        for step in range(steps.repeats):
+            if steps.partners != FIXED:
+                place_keys(source, target, steps.normal_weight * scale, np.int64(0))
+                if two_way:
+                    place_keys(target, source, steps.normal_weight, np.int64(6))
+                if steps.partners == SEEK and step % steps.period == 0:
+                    seek(source, target, steps.dimensions, steps.leap)
+                    seek(target, source, steps.dimensions, steps.leap)
+                else:
+                    follow(source, target, steps.is_partial)
+                    follow(target, source, steps.is_partial)
+            estimate_overlap(source, target, scale, steps.reach, steps.trip, steps.is_partial)
+            if steps.is_partial and step % 3 == 0 and _update_holds(holds[0], source.overlap):
+                system = factorize_system(
+                    source.nodes.edges, ours.pattern, _diagonal(source, holds[0], weight)
+                )
+            _deform(source, target, system, weight, holds[0], steps, scale, before[0], step)
             if two_way:
-                place_keys(target, source, steps.normal_weight, np.int64(6))
-            if steps.partners == SEEK and step % steps.period == 0:
-                seek(source, target, steps.dimensions, steps.leap)
-            else:
-                follow(source, target, steps.is_partial)
-                follow(target, source, steps.is_partial)
-        estimate_overlap(source, target, scale, steps.reach, steps.trip, steps.is_partial)
-        if steps.is_partial and step % 3 == 0 and _update_holds(holds[0], source.overlap):
-            system = factorize_system(
-                source.nodes.edges, pattern, _diagonal(source, holds[0], steps.data_weight)
-            )
-        _deform(source, target, system, holds[0], steps, scale, before[0], step)
-        if two_way:
-            _deform(target, source, back_system, holds[1], steps, scale, before[1], step)
-            fit_rotations(target.nodes.edges, target.frames, steps.rings, scratch)
-        fit_rotations(source.nodes.edges, source.frames, steps.rings, scratch)
-        if steps.partners != FIXED and steps.least_scale < steps.most_scale:
-            scale = min(max(_measure_scale(source, before[0]), steps.least_scale), steps.most_scale)
+                _deform(target, source, back_system, weight, holds[1], steps, scale, before[1], step)
+                fit_rotations(target.nodes.edges, target.frames, steps.rings, scratch)
+            fit_rotations(source.nodes.edges, source.frames, steps.rings, scratch)
+            if steps.partners != FIXED and steps.least_scale < steps.most_scale:
+                scale = min(max(_measure_scale(source, before[0]), steps.least_scale), steps.most_scale)
     return scale
+
+
+@inner_kernel
+def _system(systems: Systems, turn: int) -> Factors:
+    starts, rows, _, _, order = systems.pattern.fill
+    return Factors(starts, rows, systems.entries[turn], systems.pivots[turn], order)
 
 
 @inner_kernel
@@ -105,6 +118,7 @@ def _deform(
     laid: Side,
     under: Side,
     system: Factors,
+    data_weight: float,
     holds: Floats,
     steps: Steps,
     scale: float,
@@ -117,15 +131,16 @@ def _deform(
     """
     nodes, frames, mass = laid.nodes, laid.frames, laid.nodes.mass
     pulls = _pulls(laid, under, 0.0 if steps.partners == FIXED else PLANE_SHARE, scale, steps.is_partial)
-    points = np.empty((len(frames), 3))
+    points = np.empty((len(frames), 4))
     rotate_edges(nodes.edges, frames, scale, points)
     for i in range(len(frames)):
         hold = mass[i] * holds[i]
         goal = load(frames, 16 * i + 12, 4) + load(pulls, 8 * i, 4) / max(
             pulls[i, 1, 0], 2 * hold * scale * scale
         )
+        points[i, 3] = 0.0
         for axis in range(3):
-            points[i, axis] += steps.data_weight * hold * goal[axis]
+            points[i, axis] += data_weight * hold * goal[axis]
     for mark in range(len(nodes.pins)):
         i = nodes.pins[mark]
         offset = scale * (load(nodes.pin_points, 4 * mark, 4) - load(nodes.points, 4 * i, 4))

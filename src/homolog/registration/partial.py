@@ -1,6 +1,7 @@
 """The search for a fit in which the shapes share only part of their surface."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -49,10 +50,13 @@ def partial_fits(pairs: list[Pair], wholes: list[Candidate]) -> list[Candidate]:
     if whole.cost > (SUSPECT if cut_alike and _is_whole(found[0].fit, first) else SURELY_WHOLE):
         readings = [replace(way, is_partial=True) for each in pairs for way in (each, each.reverse())]
         coarse: list[Candidate] = []
-        for way in sorted(readings, key=lambda way: not way.source.is_cut):
+        for is_cut in (True, False):
             # A closed shape is seldom the part, so it is tried as one only if nothing else has done well.
-            is_needed = way.source.is_cut or min((each.cost for each in coarse), default=np.inf) > SUSPECT
-            coarse += search_partial(way) if is_needed and (way.scale or 0) < SCALES[1] else []
+            if min((each.cost for each in coarse), default=np.inf) > SUSPECT:
+                ways = [
+                    way for way in readings if way.source.is_cut == is_cut and (way.scale or 0) < SCALES[1]
+                ]
+                coarse += chain(*in_parallel(search_partial, ways))
         found += best_fits(contenders(distinct(coarse, 3), within=PART_RACE), finish, keep=3)
     rigid = [
         Candidate(fit, cost(fit) / PART_HANDICAP)
@@ -65,12 +69,9 @@ def partial_fits(pairs: list[Pair], wholes: list[Candidate]) -> list[Candidate]:
 
 def search_partial(pair: Pair) -> list[Candidate]:
     """Different one-way fits on the coarse levels, best first."""
-    found = (
-        begin([start for propose in PART_STARTS for start in propose(pair)], GLIMPSE, keep=14)
-        if pair.source.is_cut
-        else []
-    )
-    grown = best_fits(patches(pair), lambda start: start(), keep=8)
+    kinds = PART_STARTS if pair.source.is_cut else ()
+    found = distinct([each for propose in kinds for each in begin(propose(pair), GLIMPSE, keep=14)], 14)
+    grown = begin(patches(pair), keep=8, share=0.2)
     found = advance(found + grown, GLANCE, keep=12)
     # A limb in the right place may be rolled the wrong way, and then fits worse than one on the other side.
     places = [anchors_of(each.fit) for each in distinct(found, PLACES, apart=PLACE_APART)]

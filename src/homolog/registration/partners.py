@@ -9,9 +9,9 @@ import numpy as np
 from numba.extending import register_jitable
 
 from homolog.arrays import Floats, Indices, Mask
-from homolog.compute import inner_kernel, kernel
+from homolog.compute import inner_kernel
 from homolog.geometry.arap import Edges
-from homolog.geometry.neighbors import closest_both_ways, descend
+from homolog.geometry.neighbors import closest, descend
 from homolog.lanes import load, repeated, row_sum, total
 
 INSIDE = 0.2  # a node with more overlap than this has a partner
@@ -21,11 +21,12 @@ TEAR = 0.3  # the geodesic distance between two neighbours' partners that no str
 
 
 class Nodes(NamedTuple):
-    """A `Level` as the kernels take it, with its vectors `padded`."""
+    """A `Level` as the kernels take it, with its vectors `padded`, and its `compact_order`."""
 
     edges: Edges
     rim: Mask
     pins: Indices
+    order: Indices
     points: Floats
     normals: Floats
     pin_points: Floats
@@ -83,20 +84,16 @@ def place_keys(laid: Side, under: Side, weight: float, first: int) -> None:
 
 
 @inner_kernel
-def seek(source: Side, target: Side, dimensions: int, leap: float) -> None:
+def seek(side: Side, other: Side, dimensions: int, leap: float) -> None:
     """Give each node the likest of the other's, unless that is over a `leap` along it from its partner.
 
     So no partner crosses to a limb that touches its own.
     """
-    forward, backward = np.empty_like(source.partners), np.empty_like(target.partners)
-    closest_both_ways(source.keys, target.keys, dimensions, forward, backward)
-    _move_partners(source, forward, target.geodesics, leap)
-    _move_partners(target, backward, source.geodesics, leap)
-
-
-@inner_kernel
-def _move_partners(side: Side, found: Indices, geodesics: Geodesics, leap: float) -> None:
-    (rows, distances), partners, overlap = geodesics, side.partners, side.overlap
+    (rows, distances), partners, overlap = other.geodesics, side.partners, side.overlap
+    found = np.empty(len(partners), np.int64)
+    for i in range(len(found)):
+        found[i] = partners[i]
+    closest(side.keys, other.keys, side.nodes.order, other.nodes.order, dimensions, found)
     for i in range(len(found)):
         if leap == np.inf or distances[rows[partners[i]], rows[found[i]]] < leap:
             partners[i], overlap[i] = found[i], 1.0
@@ -166,25 +163,30 @@ def estimate_overlap(
             their_overlap[j] = weight(i, j, beyond, min(reach, BACK_REACH), miss, is_partial)
 
 
-@kernel
-def untorn(edges: Edges, partners: Indices, inside: Mask, geodesics: Geodesics) -> Indices:
-    """Each node's partner if it is in the overlap's largest untorn piece, or else the nearest such node's."""
+@inner_kernel
+def mend_tears(
+    edges: Edges, partners: Indices, overlap: Floats, geodesics: Geodesics, is_partial: bool
+) -> None:
+    """Mend a patch that has jumped to a limb that is near only in space, such as the other foot.
+
+    Each node outside the overlap's largest untorn piece takes the partner of the nearest one in it. From
+    there, following partners downhill leads it along the right limb.
+    """
     (starts, neighbors, _, _), (rows, distances), n = edges, geodesics, len(partners)
-    queue, mended, seen = np.empty(n, np.int64), partners.copy(), np.empty(n, np.int64)
+    queue, seen, least = np.empty(n, np.int64), np.empty(n, np.int64), INSIDE if is_partial else -1.0
     seen[:] = 0
     head = tail = first = last = 0  # the largest piece so far is queue[first:last]
     for seed in range(n):
-        if seen[seed] or not inside[seed]:
+        if seen[seed] or overlap[seed] <= least:
             continue
         begin, queue[tail], seen[seed], tail = tail, seed, 1, tail + 1
         while head < tail:
             node, head = queue[head], head + 1
             for edge in range(starts[node], starts[node + 1]):
                 other = neighbors[edge]
-                if (
-                    inside[other] > seen[other]
-                    and distances[rows[partners[node]], rows[partners[other]]] < TEAR
-                ):
+                if (overlap[other] > least) > seen[other] and distances[
+                    rows[partners[node]], rows[partners[other]]
+                ] < TEAR:
                     queue[tail], seen[other], tail = other, 1, tail + 1
         if tail - begin > last - first:
             first, last = begin, tail
@@ -197,5 +199,4 @@ def untorn(edges: Edges, partners: Indices, inside: Mask, geodesics: Geodesics) 
         for edge in range(starts[node], starts[node + 1]):
             other = neighbors[edge]
             if seen[other] < 2:
-                queue[tail], seen[other], mended[other], tail = other, 2, mended[node], tail + 1
-    return mended
+                queue[tail], seen[other], partners[other], tail = other, 2, partners[node], tail + 1

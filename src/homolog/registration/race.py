@@ -13,6 +13,7 @@ from homolog.registration.fit import Fit
 from homolog.registration.starts.anchors import Start
 
 SAME_MAP = 0.08  # mean geodesic distance within which two fits are much the same
+FEWEST = 10  # starts that are finished
 
 Entry = TypeVar("Entry")
 
@@ -32,8 +33,17 @@ def best_fits(entries: Iterable[Entry], run: Callable[[Entry], Fit], *, keep: in
     return distinct(in_parallel(lambda entry: Candidate.of(run(entry)), entries), keep)
 
 
-def begin(starts: list[Start], stage: Stage, *, keep: int) -> list[Candidate]:
-    return best_fits(starts, lambda start: deform(start(), stage), keep=keep)
+def begin(starts: list[Start], *stages: Stage, keep: int, share: float = 0.4) -> list[Candidate]:
+    """The best different fits that starts of one kind give, after the stages.
+
+    Only the `share` of them whose drafts cost least is finished.
+    """
+    if len(starts) > FEWEST:
+        costs = in_parallel(lambda start: cost(next(start)), starts)
+        starts = [
+            starts[row] for row in np.argsort(costs, kind="stable")[: max(int(share * len(starts)), FEWEST)]
+        ]
+    return best_fits(starts, lambda start: deform([*start][-1], *stages), keep=keep)
 
 
 def advance(found: list[Candidate], stage: Stage, *, keep: int) -> list[Candidate]:

@@ -1,11 +1,12 @@
 """The engine's front door: every search that two surfaces call for, and the best fits that they give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from homolog.arrays import Indices, Mask
-from homolog.compute import in_parallel, lazy
+from homolog.compute import Result, both, in_parallel, lazy
 from homolog.geometry.caps import cap_faces
 from homolog.geometry.mesh import lengths
 from homolog.geometry.surface import Surface
@@ -15,7 +16,7 @@ from homolog.registration.fit import Fit
 from homolog.registration.pair import LONGEST_EDGE, Pair
 from homolog.registration.partial import SURELY_WHOLE, SUSPECT, partial_fits
 from homolog.registration.race import SAME_MAP, Candidate, begin, distinct
-from homolog.registration.rigid import best_similarity, rigid_residual
+from homolog.registration.rigid import NEARLY_RIGID, best_similarity, rigid_residual
 from homolog.registration.starts.anchors import anchor_starts, anchors_of
 from homolog.registration.starts.tips import has_limbs
 from homolog.registration.whole import CLOSE_RACE, search_whole
@@ -87,12 +88,26 @@ def register(
     If they are poor, the shapes are `cut`: fused limbs are parted, and lids are taken off. That is kept if it
     does clearly better. Only the fit can tell a contact from a mug's handle, or a lid from a flat sole.
     """
-    best = _with_side(pair, landmarks, mirror)
+    return _reconsidered(_on_given_side(pair, landmarks, mirror), landmarks, mirror, cut)
+
+
+def register_and_finish(
+    pair: Pair, landmarks: Indices, finish: Callable[[Ranking], Result], *, mirror: bool | None
+) -> tuple[Ranking, Result]:
+    """`register`, and what `finish` makes of it. The first search usually stands, so that begins at once."""
+    first = _on_given_side(pair, landmarks, mirror)
+    best, result = both(lambda: _reconsidered(first, landmarks, mirror, True), lambda: finish(first))
+    return best, result if best is first else finish(best)
+
+
+def _reconsidered(first: Ranking, landmarks: Indices, mirror: bool | None, cut: bool) -> Ranking:
+    best, pair = first if mirror is not None else _on_better_side(first, landmarks), first.pair
     surfaces = [pair.source.surface, pair.target.surface]
     for opened in (_without_caps, _without_contacts) if cut else ():
         if (others := opened(surfaces, best.best)) != surfaces:
             side = mirror if opened is _without_caps else best.pair.source.is_mirrored
-            other = _with_side(Pair.of(*others, same_size=pair.scale is not None), landmarks, side)
+            other = _on_given_side(Pair.of(*others, same_size=pair.scale is not None), landmarks, side)
+            other = other if side is not None else _on_better_side(other, landmarks)
             best = other if CLEARLY_BETTER * other.best.cost < best.best.cost else best
     return best
 
@@ -106,7 +121,13 @@ def search(pair: Pair) -> list[Candidate]:
     found = distinct(found, len(found))
     if pair.source.is_cut or pair.target.is_cut:
         found += partial_fits(pairs, found)
-    return distinct(found, len(found))
+    return _simplest_first(distinct(found, len(found)))
+
+
+def _simplest_first(found: list[Candidate]) -> list[Candidate]:
+    """Of fits that tie, one that needs no bending is the likelier."""
+    tied = [each for each in found if lead(found[0], each) < TIE]
+    return sorted(tied, key=lambda each: rigid_residual(each.fit) > NEARLY_RIGID) + found[len(tied) :]
 
 
 def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
@@ -140,14 +161,15 @@ def _without_contacts(surfaces: list[Surface], best: Candidate) -> list[Surface]
     return in_parallel(cut_contacts, surfaces)
 
 
-def _with_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
+def _on_given_side(pair: Pair, landmarks: Indices, mirror: bool | None) -> Ranking:
+    return _with_landmarks(replace(pair, source=pair.source.mirror_image()) if mirror else pair, landmarks)
+
+
+def _on_better_side(first: Ranking, landmarks: Indices) -> Ranking:
     """The mirror image is searched if a glance favours it, and kept if it fits clearly better in the end."""
+    pair, fit = first.pair, first.best.fit
     image = replace(pair, source=pair.source.mirror_image())
-    first = _with_landmarks(image if mirror else pair, landmarks)
-    fit = first.forward(first.best.fit)
-    if mirror is not None or not (
-        _is_turned_over(fit, pair, image) or _fits_rigidly(first.best.fit, pair, image)
-    ):
+    if not (_is_turned_over(first.forward(fit), pair, image) or _fits_rigidly(fit, pair, image)):
         return first
     second = _with_landmarks(image, landmarks)
     return second if SIDE_GAIN * second.best.cost < first.best.cost else first

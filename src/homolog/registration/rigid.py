@@ -13,7 +13,7 @@ from homolog.geometry.alignment import (
     principal_axes,
 )
 from homolog.geometry.mesh import dots, lengths, unit
-from homolog.geometry.neighbors import nearest_both_ways
+from homolog.geometry.neighbors import nearest_of_few
 from homolog.geometry.spots import closest_spots
 from homolog.registration.deformation import pair_up
 from homolog.registration.fit import Fit, rigid_pose
@@ -71,9 +71,9 @@ def _icp_step(moves: Similarity, source: Level, count: int, target: Level) -> tu
     """k moves of the source's first nodes after one more step, and (k,) how well they agreed before it."""
     placed, normals = moves(source.points[:count]), moves.rotate(source.normals[:count])
     keys = np.concatenate([placed, NORMAL_WEIGHT * normals], axis=2)
-    partners = nearest_both_ways(
-        keys.reshape(-1, 6), np.hstack([target.points, NORMAL_WEIGHT * target.normals])
-    )[0]
+    partners = nearest_of_few(
+        queries=keys.reshape(-1, 6), points=np.hstack([target.points, NORMAL_WEIGHT * target.normals])
+    )
     places, facing = (
         values[partners.reshape(len(keys), -1)] for values in (target.points, unit(target.normals))
     )

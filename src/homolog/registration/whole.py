@@ -32,7 +32,7 @@ def search_whole(pair: Pair, *, near: Fit | None = None) -> list[Candidate]:
     """
     way = max(pair, pair.reverse(), key=lambda each: each.source.fine.mass @ each.source.fine.exposure)
     families = WHOLE_STARTS if near is None else [lambda way: _starts_near(near.oriented_as(way))]
-    firsts = in_parallel(lambda propose: begin(propose(way), GLANCE, keep=GLANCES), families)
+    firsts = in_parallel(lambda propose: begin(propose(way), GLANCE, keep=GLANCES, share=0.3), families)
     glances = distinct(
         [*_limbs_dealt_again([each for found in firsts for each in found[:4]]), *chain(*firsts)], GLANCES
     )

@@ -65,12 +65,9 @@ def with_hands(fit: Fit) -> tuple[Fit, Mask]:
     heights, weights = nearest_origin(source.mesh.graph, middle)[1], np.full(len(level), HELD)
     for tip in source.coarse.vertices[tips.nodes[tips.prominence > LIMB]]:
         ours = Hand.above(source.mesh, heights, heights[tip] - HAND, np.array([tip]))
-        rows, roots = ours.vertices, ours.digits(DIGIT)
-        if (
-            len(roots) + 1 < LEAST_DIGITS
-            or level.mass[rows].sum() > MOST_HAND
-            or not fit.has_partner[rows].any()
-        ):
+        if level.mass[rows := ours.vertices].sum() > MOST_HAND or not fit.has_partner[rows].any():
+            continue
+        if len(roots := ours.digits(DIGIT)) + 1 < LEAST_DIGITS:
             continue
         if np.isin(level.pins, rows).any():  # the user's landmarks have placed it
             continue

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.arrays import Floats
-from homolog.compute import in_parallel
+from homolog.compute import both, in_parallel
 from homolog.geometry.alignment import size_of
 from homolog.geometry.mesh import dots, lengths
 from homolog.registration.rigid import NEARLY_RIGID
@@ -100,11 +100,10 @@ def slide(problem: Problem, state: Attachment, rounds: tuple[Round, ...]) -> Att
         landing = land(problem.target.mesh, state.points, state.seeds)
         bands = Bands(problem, tangents, landing, state.attached, schedule.band)
         terms: list[Term] = [
-            bands,
             Tether(problem, state.coarse, bands.information),
             Rims(problem, tangents, state.attached),
         ]
-        state = _round(problem, state, landing, terms, schedule, size, firmness)
+        state = _round(problem, state, landing, bands, terms, schedule, size, firmness)
     return state
 
 
@@ -125,9 +124,9 @@ def slide_on_texels(problem: Problem, state: Attachment) -> Attachment:
         texels = Texels(ours, theirs, width, problem.membrane.tangents, landing, state.attached)
         if texels.correlation < ONE_TEXTURE:
             break
-        terms: list[Term] = [texels, Tether(problem, state.points, 0.0)]
+        terms: list[Term] = [Tether(problem, state.points, 0.0)]
         state = _round(
-            problem, state, landing, terms, replace(ON_TEXELS, at_rest=width / 20), size, np.ones(1)
+            problem, state, landing, texels, terms, replace(ON_TEXELS, at_rest=width / 20), size, np.ones(1)
         )
     return state
 
@@ -136,27 +135,31 @@ def _round(
     problem: Problem,
     state: Attachment,
     landing: Landing,
+    evidence: Bands | Texels,
     terms: list[Term],
     schedule: Round,
     size: float,
     firmness: Floats,
 ) -> Attachment:
-    """Steps down the terms, membrane and landmarks. `size` is the source's, and `firmness` its faces'."""
-    membrane, points, attached, terms = (
-        problem.membrane,
-        state.points,
-        state.attached,
-        [*terms, Landmarks(problem)],
-    )
-    firm = firmness * attached[problem.source.mesh.faces].all(axis=1)
-    system = membrane.system(schedule.stiffness, firm, np.sum([term.blocks for term in terms], axis=0))
+    """Steps down the evidence, terms, membrane and landmarks. `size` and `firmness` are the source's."""
+    membrane, points, attached = problem.membrane, state.points, state.attached
+    terms, firm = [*terms, Landmarks(problem)], firmness * ~problem.source.mesh.touching(~attached)
+    blocks = sum((term.blocks for term in terms), evidence.blocks)
     step, kept = np.zeros((len(points), 2)), np.zeros_like(points)
-    for count in range(schedule.steps):
+
+    def restraints() -> tuple[Floats, Floats, Floats]:
         axes = membrane.tangents.posed_axes(points, landing.normals)
         elastic = membrane.gradient(points / size, landing.normals, firm, schedule.forgiven)
+        return axes, elastic, np.sum([term.gradient(landing, axes) for term in terms], axis=0)
+
+    def gradients() -> tuple[tuple[Floats, Floats, Floats], Floats]:
+        return both(restraints, lambda: evidence.gradient(landing))
+
+    system, first = both(lambda: membrane.system(schedule.stiffness, firm, blocks), gradients)
+    for count in range(schedule.steps):
+        (axes, elastic, held), drawn = gradients() if count else first
         kept = elastic * schedule.keeps_strain if count == 0 else kept
-        gradient = schedule.stiffness * dots(axes, (elastic - kept)[:, None])
-        gradient += sum(term.gradient(landing, axes) for term in terms)
+        gradient = drawn + held + schedule.stiffness * dots(axes, (elastic - kept)[:, None])
         step = MOMENTUM * step - system.solve(gradient)
         step /= np.maximum(1, lengths(step) / LONGEST_STEP)[:, None]
         moved, spots = points + size * np.einsum("ij,ijk->ik", step, axes), landing.spots

@@ -26,7 +26,7 @@ LANDMARK_STIFFNESS = 1e6
 
 
 class Term(Protocol):
-    """A part of the energy, with its (n, 2, 2) `blocks` of the Gauss–Newton matrix."""
+    """A restraint on the evidence, with its (n, 2, 2) `blocks` of the Gauss–Newton matrix."""
 
     blocks: Floats
 
@@ -57,7 +57,7 @@ class Bands:
         self._weighted = slopes * (channels.information / patches / (1 + aliasing / channels.noise))
         self.blocks = self._areas[:, None, None] * np.einsum("ijc,ikc->ijk", self._weighted, slopes)
 
-    def gradient(self, landing: Landing, axes: Floats) -> Floats:
+    def gradient(self, landing: Landing) -> Floats:
         residuals = self._channels.of_target(self._seen(landing)) - self._channels.source
         residuals /= 1 + residuals**2 / (OUTLIER**2 * self._channels.noise)
         gradient = (self._areas * _inside(landing))[:, None] * dots(self._weighted, residuals[:, None])

@@ -72,7 +72,7 @@ def widths(ours: Texture, theirs: Texture) -> Floats:
 
 
 class Texels:
-    """A `Term`: each of many spots on the source should have the colour that the target has under it.
+    """Each of many spots on the source should have the colour that the target has under it.
 
     `correlation` is that of their fine detail as they lie now.
     """
@@ -109,7 +109,7 @@ class Texels:
         bias = self._gathered(dots(self._weighted, slopes), 2)
         self.blocks = np.array([[stiffness + bias.real, bias.imag], [bias.imag, stiffness - bias.real]]).T / 2
 
-    def gradient(self, landing: Landing, axes: Floats) -> Floats:
+    def gradient(self, landing: Landing) -> Floats:
         residuals = self._gain * self._detail(self._under(landing)) - self._own
         residuals /= (1 + dots(residuals, residuals) / (OUTLIER * self._noise) ** 2)[:, None]
         return self._gathered(dots(self._weighted, residuals), 1)[:, None].view(np.float64)

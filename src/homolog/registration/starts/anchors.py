@@ -1,21 +1,22 @@
 """First fits from a few paired nodes."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from homolog.arrays import Floats, Indices
-from homolog.geometry.alignment import Similarity, fit_similarity, principal_axes
-from homolog.geometry.neighbors import nearest_both_ways
+from homolog.geometry.alignment import Similarity, principal_axes
+from homolog.geometry.neighbors import as_keys, closest
+from homolog.geometry.rotations import nearest_rotations
 from homolog.registration.deformation import GLANCE, SCALES, Stage, relax
 from homolog.registration.fit import Fit, Partners, rigid_pose
 from homolog.registration.hierarchy import Level
 from homolog.registration.loop import FIXED, SEEK
 from homolog.registration.pair import Pair
 
-Start = Callable[[], Fit]
+# A draft of a first fit, by which a race can drop it early, and then the fit itself.
+Start = Iterator[Fit]
 
 PART_NODES = 125  # a part has many more places to be tried in
 DETOUR = 1.1  # paths on a part go round what was cut away, so they make it seem larger than it is
@@ -31,7 +32,7 @@ def start_nodes(pair: Pair) -> int | None:
 def anchor_starts(pair: Pair, pairings: list[Indices], *, rolls: int = 1) -> list[Start]:
     """For each (k, 2) pairing of coarse nodes, that many starts, rolled about the source's long axis."""
     angles = 2 * np.pi * np.arange(rolls) / rolls
-    return [partial(from_anchors, pair, anchors, roll=angle) for anchors in pairings for angle in angles]
+    return [from_anchors(pair, anchors, roll=angle) for anchors in pairings for angle in angles]
 
 
 def anchors_of(fit: Fit) -> Indices:
@@ -42,7 +43,7 @@ def anchors_of(fit: Fit) -> Indices:
     return np.column_stack([nodes, target.owner[fit.vertex_map()[source.vertices[nodes]]]])
 
 
-def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Fit:
+def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Start:
     """Lay the source so that nodes meet those as far from each of the (k, 2) paired coarse nodes.
 
     Distances say how far along a limb a point is, but not on which side. So the source is turned rigidly
@@ -52,16 +53,33 @@ def from_anchors(pair: Pair, anchors: Indices, *, roll: float = 0.0) -> Fit:
     scale = _scale_of(pair, anchors)
     here, there = pair.levels(start_nodes(pair), scale)
     guides = _guides(pair, here, there, anchors, scale)
-    forward, backward = nearest_both_ways(*guides)
-    move = fit_similarity(here.points, there.points[forward], here.mass)
-    rotation = move.rotation
+    forward, backward = _likest(here, there, guides)
+    places = there.points.take(forward, axis=0)
+    middle = here.mass @ places
+    rotation = nearest_rotations((((places - middle).T * here.mass) @ here.points).astype(np.float32))[0]
     if roll:
-        rotation = (
-            rotation @ Rotation.from_rotvec(roll * principal_axes(here.points, here.mass)[:, 0]).as_matrix()
-        )
-    laid = rigid_pose(here, Similarity(np.array(scale), rotation, here.mass @ there.points[forward]))
+        rotation = rotation @ here.once(("roll", roll, pair.source.is_mirrored), lambda: _roll(here, roll))
+    laid = rigid_pose(here, Similarity(np.array(scale), rotation, middle))
     fit = Fit(pair, here, there, Partners.of(forward), Partners.of(backward), laid, scale=scale)
-    return relax(relax(fit, SWING), SETTLE, guides=guides)
+    yield (fit := relax(relax(fit, SWING), SETTLE.opening, guides=guides))
+    yield relax(fit, SETTLE.sequel, guides=guides)
+
+
+def _roll(level: Level, angle: float) -> Floats:
+    return Rotation.from_rotvec(angle * principal_axes(level.points, level.mass)[:, 0]).as_matrix()
+
+
+def _likest(here: Level, there: Level, guides: tuple[Floats, Floats]) -> tuple[Indices, Indices]:
+    """For each level's nodes, the other's with the likest guides."""
+    ours, theirs = map(as_keys, guides)
+    forward, backward, count = (
+        np.zeros(len(here), np.int64),
+        np.zeros(len(there), np.int64),
+        guides[0].shape[1],
+    )
+    closest(ours, theirs, here.nodes.order, there.nodes.order, count, forward)
+    closest(theirs, ours, there.nodes.order, here.nodes.order, count, backward)
+    return forward, backward
 
 
 def _guides(pair: Pair, here: Level, there: Level, anchors: Indices, scale: float) -> tuple[Floats, Floats]:

@@ -1,7 +1,5 @@
 """Rigid starts that line up the principal axes, for shapes without limbs or with fused ones."""
 
-from functools import partial
-
 import numpy as np
 
 from homolog.geometry.alignment import Similarity, axis_rotations, principal_axes
@@ -21,7 +19,7 @@ def axes(pair: Pair) -> list[Start]:
         spreads = [(level.mass @ level.points**2).sum() for level in (ours, theirs)]
         scale = pair.scale or float(np.clip(np.sqrt(spreads[1] / spreads[0]), *SCALES))
     return [
-        partial(from_move, pair, Similarity(np.array(scale), rotation, np.zeros(3)), by_color=by_color)
+        from_move(pair, Similarity(np.array(scale), rotation, np.zeros(3)), by_color=by_color)
         for rotation in axis_rotations(
             *(principal_axes(level.points, level.mass) for level in (ours, theirs))
         )
@@ -29,10 +27,10 @@ def axes(pair: Pair) -> list[Start]:
     ]
 
 
-def from_move(pair: Pair, move: Similarity, *, by_color: bool = False) -> Fit:
+def from_move(pair: Pair, move: Similarity, *, by_color: bool = False) -> Start:
     """Lay the source on the target from a similarity."""
     here, there = pair.levels(start_nodes(pair), float(move.scale))
     fit = Fit.unpaired(pair, here, there, rigid_pose(here, move), float(move.scale))
-    return relax(
-        fit, SETTLE, guides=(COLOR_REACH * here.colors, COLOR_REACH * there.colors) if by_color else None
-    )
+    guides = (COLOR_REACH * here.colors, COLOR_REACH * there.colors) if by_color else None
+    yield (fit := relax(fit, SETTLE.opening, guides=guides))
+    yield relax(fit, SETTLE.sequel, guides=guides)

@@ -89,14 +89,18 @@ def _best(
     rows: Indices, scales: Floats, ours: Floats, girths: tuple[Floats, Floats], whole: Hierarchy, count: int
 ) -> Indices:
     bounds = np.geomspace(*PART_SCALES, SIZE_CLASSES + 1)
-    probes = np.ascontiguousarray(ours[:, :PROBES])
+    logs = np.log(girths[0]), np.log(girths[1])
+
+    def ranked(members: Indices, probes: int) -> Indices:
+        wanted = np.ascontiguousarray(ours[:, :probes])
+        costs = _costs(rows[members], scales[members], wanted, logs[0], whole.distances, logs[1])
+        return members[np.argsort(costs, kind="stable")]
 
     def best_of_class(number: int) -> Indices:
-        members = np.flatnonzero((scales >= bounds[number]) & (scales < bounds[number + 1]))
-        costs = _costs(
-            rows[members], scales[members], probes, np.log(girths[0]), whole.distances, np.log(girths[1])
-        )
-        members = members[np.argsort(costs, kind="stable")]
+        members: Indices = np.flatnonzero((scales >= bounds[number]) & (scales < bounds[number + 1]))
+        if len(members) > 2 * count:  # a few probes rule out most
+            members = ranked(members, PROBES // 3)[: max(len(members) // 4, count)]
+        members = ranked(members, PROBES)
         fresh = _distinct(rows[members], scales[members], whole.distances, count // SIZE_CLASSES)
         return rows[members[fresh]]
 

@@ -5,7 +5,6 @@ this finds a face on a bust, and two parts that only overlap. The loop then grow
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -29,7 +28,11 @@ BUMPS = 14  # at each width
 ROLLS = 10
 POINTS = 48  # in a patch
 REACH = 0.1  # how far from the target a point still agrees with it, in patch radii
-TRIED, KEPT = 20, 3  # placements of each patch that ICP improves, and that become starts
+SIFTS = (
+    (POINTS // 3, 150),
+    (POINTS, 20),
+)  # by so many of its points, a patch keeps so many placements for ICP
+KEPT = 3  # of those, as starts
 GROW = Stage(GLANCE.nodes, (30, 100, 300), 6, momentum=0.6, reach=0.1, trip=GLANCE.trip)
 
 
@@ -65,7 +68,7 @@ def patches(pair: Pair) -> list[Start]:
     lowest, highest = np.log(SCALES if pair.scale is None else (pair.scale,) * 2) / np.log(RUNG)
     shifts = range(round(lowest), round(highest) + 1) if pair.scale else range(round(lowest) + 1, 1)
     rungs = sorted({width + shift for width in WIDTHS for shift in shifts})
-    in_parallel(pair.target.curvature, {rung + more for rung in rungs for more in (0, 3)})
+    in_parallel(pair.target.curvature, range(rungs[0] // 2 * 2, rungs[-1] + 5, 2))
     theirs = dict(
         zip(rungs, in_parallel(lambda rung: Bumps.of(pair.target, rung, 2 * BUMPS), rungs), strict=True)
     )
@@ -82,12 +85,16 @@ def _starts(pair: Pair, width: int, theirs: dict[float, Bumps]) -> list[Start]:
     members, parents = _patches(pair.source, ours.nodes, radius)
     patch, seeds, moves = _placements(pair, ours, theirs)
 
-    def compare() -> tuple[Indices, Floats]:
-        move = Pose.of(moves.translation, moves.rotation).frames, moves.scale
-        return _compare(source.nodes, target.nodes, members, parents, patch, seeds, *move, REACH * radius)
+    def compare(points: int = POINTS) -> tuple[Indices, Floats]:
+        move, inner = (
+            (Pose.of(moves.translation, moves.rotation).frames, moves.scale),
+            members[:, :points].copy(),
+        )
+        return _compare(source.nodes, target.nodes, inner, parents, patch, seeds, *move, REACH * radius)
 
-    best = _best_of_each(patch, compare()[1].mean(axis=1), TRIED)
-    patch, seeds, moves = patch[best], seeds[best], moves[best]
+    for points, count in SIFTS:
+        best = _best_of_each(patch, compare(points)[1].mean(axis=1), count)
+        patch, seeds, moves = patch[best], seeds[best], moves[best]
     for _ in range(5):
         partners, agreement = compare()
         under = target.points[partners], target.normals[partners]
@@ -105,11 +112,11 @@ def _starts(pair: Pair, width: int, theirs: dict[float, Bumps]) -> list[Start]:
             apart = lengths(placed[kept] - placed[row]).mean(axis=1)
             if len(kept) < KEPT and (apart > 0.3 * radius * moves.scale[row]).all():
                 kept.append(int(row))
-        starts += [partial(from_patch, pair, moves[row], members[number], partners[row]) for row in kept]
+        starts += [from_patch(pair, moves[row], members[number], partners[row]) for row in kept]
     return starts
 
 
-def from_patch(pair: Pair, move: Similarity, nodes: Indices, partners: Indices) -> Fit:
+def from_patch(pair: Pair, move: Similarity, nodes: Indices, partners: Indices) -> Start:
     """The fit that grows from some medium nodes of the source, which a similarity puts on their partners."""
     scale = float(move.scale)
     here, there = pair.levels(GROW.nodes, scale)
@@ -124,7 +131,9 @@ def from_patch(pair: Pair, move: Similarity, nodes: Indices, partners: Indices) 
         return found
 
     forward, backward = seeds(len(here), ours, theirs), seeds(len(there), theirs, ours)
-    return relax(Fit(pair, here, there, forward, backward, rigid_pose(here, move), scale=scale), GROW)
+    fit = Fit(pair, here, there, forward, backward, rigid_pose(here, move), scale=scale)
+    yield (fit := relax(fit, GROW.opening))
+    yield relax(fit, GROW.sequel)
 
 
 def _patches(shape: Hierarchy, centres: Indices, radius: float) -> tuple[Indices, Indices]:

@@ -83,7 +83,9 @@ def _pairings_by_roots(fit: Fit) -> list[Indices]:
     apart = (here[:, None] / here.std(axis=1).mean() - there / there.std(axis=1).mean()).std(axis=2)
     worth, pairings = np.minimum(np.minimum.outer(ours.prominence, theirs.prominence), 0.5) - apart, []
     for gains in (worth + reach for reach in ROOT_REACHES):
-        free = min_weight_full_bipartite_matching(csr_array(-1 - np.maximum(gains[marks:, marks:], 0)))
+        # In whole numbers, since SciPy's solver can cycle for ever between costs that differ by rounding.
+        costs = -1 - np.rint(1000 * np.maximum(gains[marks:, marks:], 0))
+        free = min_weight_full_bipartite_matching(csr_array(costs))
         rows, columns = (np.append(np.arange(marks), marks + each) for each in free)
         kept = (gains[rows, columns] > 0) | (rows < marks)
         pairings.append(np.column_stack([ours.nodes[rows], theirs.nodes[columns]])[kept])

@@ -12,8 +12,8 @@ from scipy.spatial.transform import Rotation
 from homolog.arrays import Floats, Indices
 from homolog.compute import in_parallel
 from homolog.geometry.arap import Pose
-from homolog.geometry.mesh import summed, unit
-from homolog.geometry.neighbors import nearest
+from homolog.geometry.mesh import dots, summed, unit
+from homolog.geometry.neighbors import nearest_of_few
 from homolog.registration.deformation import MEDIUM, relax
 from homolog.registration.energy import energy
 from homolog.registration.fit import Fit, Partners
@@ -26,6 +26,9 @@ SHORTEST_LIMB = 0.1
 RINGS = 6
 SETTLE = replace(MEDIUM, steps=6)
 GAIN = 1.05  # by which a limb must fit better to be changed
+
+# For each of a limb's nodes, (n, 3) the point that it turns about, and its turn for one radian at the tip.
+Axis = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +43,18 @@ def untwist(fit: Fit, *, twists: tuple[float, ...] = THIRDS) -> Fit:
     """A two-way medium fit with each limb at its best: as it is, or twisted. Any other fit stays as it is."""
     if fit.pair.is_partial or fit.returned is None or not (limbs := _limbs(fit.pair.source)):
         return fit
+    axes = [_axis(fit, limb) for limb in limbs]
     trials = [
         fit,
-        *in_parallel(lambda turn: relax(_twist(fit, limbs, 2 * np.pi * turn), SETTLE), twists),
+        *in_parallel(lambda turn: relax(_twisted(fit, limbs, axes, 2 * np.pi * turn), SETTLE), twists),
     ]
-    chosen = fit
+    better = []
     for limb in limbs:
-        energies = [energy(trial, within=np.isin(np.arange(len(fit.source)), limb.nodes)) for trial in trials]
+        within = np.bincount(limb.nodes, minlength=len(fit.source)) > 0
+        energies = [energy(trial, within=within) for trial in trials]
         if GAIN * min(energies) < energies[0]:
-            chosen = _graft(chosen, limb, trials[int(np.argmin(energies))].laid)
-    return fit if chosen is fit else relax(chosen.two_way(), SETTLE)
+            better.append((limb, trials[int(np.argmin(energies))].laid))
+    return relax(_grafted(fit, better), SETTLE) if better else fit
 
 
 def _limbs(shape: Hierarchy) -> list[Limb]:
@@ -65,39 +70,43 @@ def _limbs(shape: Hierarchy) -> list[Limb]:
     return limbs
 
 
-def _twist(fit: Fit, limbs: list[Limb], angle: float) -> Fit:
+def _twisted(fit: Fit, limbs: list[Limb], axes: list[Axis], angle: float) -> Fit:
     points, rotations = fit.laid.points.copy(), fit.laid.rotations.copy()
-    for limb in limbs:
-        # The limb's axis runs through the middles of its rings.
-        ring, mass = (limb.along * RINGS).astype(np.int64), fit.source.mass[limb.nodes]
-        sums = summed(ring, mass[:, None] * np.c_[points[limb.nodes], limb.along, np.ones(len(ring))], RINGS)
-        *middles, stations, _ = (sums / np.maximum(sums[:, -1:], 1e-30))[sums[:, -1] > 0].T
-        centre, ahead, behind = (
-            np.column_stack([np.interp(limb.along + shift, stations, axis) for axis in middles])
-            for shift in (0, 0.25, -0.25)
-        )
-        share = np.clip(1.5 * (1 - limb.along), 0, 1)
-        twist = Rotation.from_rotvec(angle * share[:, None] * unit(ahead - behind))
-        points[limb.nodes] = centre + twist.apply(points[limb.nodes] - centre)
-        rotations[limb.nodes] = twist.as_matrix() @ rotations[limb.nodes]
-    for limb in limbs:
-        fit = _graft(fit, limb, Pose.of(points, rotations))
-    return fit.two_way()
+    nodes, (centres, spins) = (
+        np.concatenate([limb.nodes for limb in limbs]),
+        map(np.vstack, zip(*axes, strict=True)),
+    )
+    twists = Rotation.from_rotvec(angle * spins).as_matrix()
+    points[nodes] = centres + dots(twists, (points[nodes] - centres)[:, None])
+    rotations[nodes] = twists @ rotations[nodes]
+    pose = Pose.of(points, rotations)
+    return _grafted(fit, [(limb, pose) for limb in limbs])
 
 
-def _graft(fit: Fit, limb: Limb, pose: Pose) -> Fit:
-    """The fit with one limb taken from another pose, and paired afresh with the target's limb."""
-    points, rotations = fit.laid.points.copy(), fit.laid.rotations.copy()
-    forward, backward = fit.forward.nodes.copy(), fit.backward.nodes.copy()
-    ours = limb.nodes
-    points[ours], rotations[ours] = pose.points[ours], pose.rotations[ours]
-    theirs = np.union1d(np.flatnonzero(np.isin(backward, ours)), forward[ours])
-    here = np.c_[points, MEDIUM.normal_weight * pose.rotate(fit.source.normals)][ours]
-    there = np.c_[fit.target.points, MEDIUM.normal_weight * fit.target.normals][theirs]
-    forward[ours], backward[theirs] = (
-        theirs[nearest(queries=here, points=there)],
-        ours[nearest(queries=there, points=here)],
-    )
-    return replace(
-        fit, laid=Pose.of(points, rotations), forward=Partners.of(forward), backward=Partners.of(backward)
-    )
+def _axis(fit: Fit, limb: Limb) -> Axis:
+    """It runs through the middles of the limb's rings."""
+    ring, mass = (limb.along * RINGS).astype(np.int64), fit.source.mass[limb.nodes]
+    values = np.column_stack([fit.laid.points[limb.nodes], limb.along, np.ones(len(ring))])
+    sums = summed(ring, mass[:, None] * values, RINGS)
+    *middles, stations, _ = (sums / np.maximum(sums[:, -1:], 1e-30))[sums[:, -1] > 0].T
+    places = limb.along + np.array([[0], [0.25], [-0.25]])
+    centres, ahead, behind = np.stack([np.interp(places, stations, axis) for axis in middles], axis=2)
+    return centres, np.clip(1.5 * (1 - limb.along), 0, 1)[:, None] * unit(ahead - behind)
+
+
+def _grafted(fit: Fit, grafts: list[tuple[Limb, Pose]]) -> Fit:
+    """The two-way fit with limbs taken from other poses, each paired afresh with the target's limb."""
+    frames, forward, backward = fit.laid.frames.copy(), fit.forward.nodes.copy(), fit.backward.nodes.copy()
+    for limb, pose in grafts:
+        frames[limb.nodes] = pose.frames[limb.nodes]
+    laid = Pose(frames)
+    here = np.hstack([laid.points, MEDIUM.normal_weight * laid.rotate(fit.source.normals)])
+    there = np.hstack([fit.target.points, MEDIUM.normal_weight * fit.target.normals])
+    for limb, _ in grafts:
+        ours = limb.nodes
+        is_theirs = np.bincount(ours, minlength=len(here))[backward] > 0
+        is_theirs[forward[ours]] = True
+        theirs = np.flatnonzero(is_theirs)
+        forward[ours] = theirs[nearest_of_few(queries=here[ours], points=there[theirs])]
+        backward[theirs] = ours[nearest_of_few(queries=there[theirs], points=here[ours])]
+    return replace(fit, laid=laid, forward=Partners.of(forward), backward=Partners.of(backward)).two_way()
