@@ -12,9 +12,12 @@ from homolog.geometry.mesh import Mesh
 from homolog.geometry.surface import Surface
 from homolog.matching.supplied import PerVertex, on_proxies
 from homolog.matching.zoomout import FIRST_K, ZoomSettings
+from homolog.registration.hierarchy import Hierarchy
+from homolog.registration.pair import Pair
 from homolog.render.learned import MODEL, mesh_learned_features
 from homolog.spectral.basis import check_size, mesh_basis, mesh_elastic_basis, orthonormal
 from homolog.spectral.descriptors import MODES, heat_kernel_signature, wave_kernel_signature
+from homolog.spectral.eigensolver import lowest_eigenpairs
 from homolog.spectral.laplacian import lumped_mass
 
 Choice: TypeAlias = str | tuple[PerVertex, PerVertex]  # a name, or the source's and the target's values
@@ -43,6 +46,19 @@ def embeddings_of(source: Surface, target: Surface, settings: ZoomSettings) -> t
         check_size(surface, settings.last_k or settings.first_k or 1)
     k = settings.basis_size(min(len(source.proxy.points), len(target.proxy.points)))
     ours, theirs = in_parallel(lambda surface: mesh_basis(surface.proxy, k).vectors, (source, target))
+    return ours, theirs
+
+
+def level_embeddings(pair: Pair, nodes: int, settings: ZoomSettings) -> Both:
+    """`embeddings_of`, as far as the levels of so many nodes resolve them, in a fraction of the time."""
+    shapes = pair.source, pair.target
+    k = settings.basis_size(min(len(shape.fine) for shape in shapes))
+
+    def embedding(shape: Hierarchy) -> Floats:
+        level = shape.level(nodes)
+        return lowest_eigenpairs(level.laplacian, level.mass, k)[1][level.owner]
+
+    ours, theirs = in_parallel(embedding, shapes)
     return ours, theirs
 
 

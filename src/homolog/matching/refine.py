@@ -15,20 +15,30 @@ from homolog.geometry.shape import Shape
 from homolog.geometry.spots import Spots
 from homolog.geometry.surface import Surface
 from homolog.maps.correspondence import Correspondence, Direction
-from homolog.matching.embeddings import BASES, FEATURES, Choice, bases_on, features_on, name_of
+from homolog.matching.embeddings import (
+    BASES,
+    FEATURES,
+    Choice,
+    bases_on,
+    features_on,
+    level_embeddings,
+    name_of,
+)
 from homolog.matching.guidance import principal_features
-from homolog.matching.initial import facing_alike, fit_of_maps, is_as_good, partial_fit, repair
+from homolog.matching.initial import facing_alike, fit_of_maps, is_as_good, partial_fit, repaired_and_finished
 from homolog.matching.steering import steered_fits
-from homolog.matching.zoom import Zoom
+from homolog.matching.zoom import ROUGHLY_EXPLAINED, Zoom
 from homolog.matching.zoomout import ZoomSettings
-from homolog.registration.deformation import CONVERGE, FINE, MEDIUM, deform
+from homolog.registration.deformation import FINE, MEDIUM, deform
 from homolog.registration.error import confidence_of, round_trip
+from homolog.registration.hierarchy import MEDIUM_NODES
 from homolog.registration.lifting import ProxyMap, lower
 from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import NO_LANDMARKS, Ranking
 from homolog.registration.result import Job
 from homolog.spectral.laplacian import lumped_mass
 
+PLAIN_NODES = 1000  # enough for a map that the polish takes up on its coarse levels
 DENSE_SHARE = 0.5  # a map that matches less of the source is only a hint, and is never returned as it is
 
 
@@ -101,22 +111,28 @@ def refine(
         given = _nearest_features(job, values)
     start = lower(given.forward, *surfaces)
 
-    def zoom() -> Zoom:
+    def zoom(bases: tuple[Floats, Floats] | None) -> Zoom:
         report("zooming out")
-        return Zoom(supplied or bases_on(*surfaces, basis, settings), settings, device, guides)
+        return Zoom(bases or bases_on(*surfaces, basis, settings), settings, device, guides)
 
     if not polish:
-        return _unpolished(job, *zoom().whole_maps(lumped_mass(job.source.proxy), start))
+        return _unpolished(job, *zoom(supplied).whole_maps(lumped_mass(job.source.proxy), start))
     with serial_blas():
         pair = Pair.of(*surfaces)
         if part := partial_fit(pair, start):
             report("polishing")
             return job.from_fit(deform(part, MEDIUM, FINE), Ranking.of(part))
-        maps = zoom().sampled_maps(pair, start)
+        if settings.is_plain and record["basis"] == "laplace" and guides is None:
+            rough_zoom = replace(
+                zoom(level_embeddings(pair, PLAIN_NODES, settings)), explained=ROUGHLY_EXPLAINED
+            )
+            maps = rough_zoom.sampled_maps(pair, start, PLAIN_NODES)
+        else:
+            maps = zoom(supplied).sampled_maps(pair, start, MEDIUM_NODES)
         report("polishing")
         pair = facing_alike(pair, maps)
         if guides is None:
-            fit = deform(rough := repair(fit_of_maps(pair, maps)), CONVERGE, FINE)
+            rough, fit = repaired_and_finished(fit_of_maps(pair, maps))
         else:
             rough, fit = steered_fits(pair, maps, guides)
         job = replace(job, settings={**job.settings, "mirror": pair.source.is_mirrored})

@@ -15,6 +15,7 @@ Rows = Indices | slice
 
 LATE_FIRST_K = 100
 EXPLAINED = 0.85  # of the embedding at that k, by a map that is good enough to start there
+ROUGHLY_EXPLAINED = 0.7  # two coarse levels' eigenfunctions agree less, even under a true map
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +26,15 @@ class Zoom:
     settings: ZoomSettings
     device: str
     features: tuple[Floats, Floats] | None = None
+    explained: float = EXPLAINED
 
     def whole_maps(self, mass: Floats, initial: Indices) -> tuple[Indices, Indices]:
         """Maps both ways, with every source vertex, weighted by `mass`, in every round."""
         return self._maps(slice(None), slice(None), mass, initial)
 
-    def sampled_maps(self, pair: Pair, initial: Indices) -> tuple[Indices, Indices]:
-        """Maps both ways that are as fine as the medium levels, whose nodes alone take part."""
-        here, there = pair.source.medium, pair.target.medium
+    def sampled_maps(self, pair: Pair, initial: Indices, nodes: int) -> tuple[Indices, Indices]:
+        """Maps both ways that are as fine as the levels of so many nodes, which alone take part."""
+        here, there = pair.levels(nodes)
         start = np.where(initial >= 0, there.owner[initial], -1)[here.vertices]
         forward, backward = self._maps(here.vertices, there.vertices, here.mass, start)
         return there.vertices[forward][here.owner], here.vertices[backward][there.owner]
@@ -61,4 +63,4 @@ class Zoom:
         weights = mass[known].astype(np.float32)
         residual = fit_linear(source, pulled, weights)(pulled) - source
         unexplained = (weights @ residual**2).sum() / (weights @ source**2).sum()
-        return LATE_FIRST_K if unexplained < 1 - EXPLAINED else FIRST_K
+        return LATE_FIRST_K if unexplained < 1 - self.explained else FIRST_K

@@ -73,6 +73,11 @@ class ZoomSettings:
         return self.method == "nzo" and self.preset is None
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the basis sizes are also left to it."""
+        return self.is_fast and (self.first_k, self.last_k) == (None, None)
+
+    @property
     def feature_step(self) -> tuple[bool, float]:
         """Whether NZO* fits an alignment to the features, and their share in its search."""
         fit, share = (True, 1.0) if self.preset else (False, FEATURE_SHARE)

@@ -121,13 +121,14 @@ def search(pair: Pair) -> list[Candidate]:
     found = distinct(found, len(found))
     if pair.source.is_cut or pair.target.is_cut:
         found += partial_fits(pairs, found)
-    return _simplest_first(distinct(found, len(found)))
+    return distinct(_simplest_first(sorted(found, key=lambda each: each.cost)), len(found))
 
 
 def _simplest_first(found: list[Candidate]) -> list[Candidate]:
-    """Of fits that tie, one that needs no bending is the likelier."""
+    """Of fits that tie, one that needs no bending is the likelier, and takes the better one's cost."""
     tied = [each for each in found if lead(found[0], each) < TIE]
-    return sorted(tied, key=lambda each: rigid_residual(each.fit) > NEARLY_RIGID) + found[len(tied) :]
+    fits = sorted((each.fit for each in tied), key=lambda fit: rigid_residual(fit) > NEARLY_RIGID)
+    return [Candidate(fit, each.cost) for fit, each in zip(fits, tied, strict=True)] + found[len(tied) :]
 
 
 def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
