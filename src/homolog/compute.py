@@ -61,6 +61,10 @@ MOST_THREADS = 6
 _threads = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, MOST_THREADS)
 
 
+def thread_count() -> int:
+    return _threads
+
+
 def limit_threads(count: int) -> None:
     """Cap this process's threads, as a worker that shares its machine with others should."""
     global _threads

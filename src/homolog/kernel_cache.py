@@ -62,6 +62,13 @@ class Kernel:
         # Kernels touch no files, so it was the cache that failed, and before the arguments were changed.
         return self.dispatcher(*arguments)
 
+    def awaits_caching(self) -> bool:
+        """Whether it has yet to be compiled, and will then be kept where other processes find it."""
+        with suppress(OSError):
+            if not self.dispatcher.signatures and (folder := _folders.get(self.dispatcher)):
+                return not any(folder.glob(f"*/*.{self._function.__name__}-*.nbc"))
+        return False
+
     @property
     def dispatcher(self) -> Any:
         is_kept = Kernel.is_kept

@@ -7,6 +7,7 @@ from homolog.geometry.shape import Shape
 from homolog.io.landmarks import Landmarks, read_landmarks
 from homolog.maps.correspondence import Correspondence
 from homolog.registration.deformation import CONVERGE, FINE, deform
+from homolog.registration.first_run import compile_engine
 from homolog.registration.fit import Fit
 from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import NO_LANDMARKS, Ranking, register_and_finish
@@ -45,6 +46,7 @@ def match(
     choose_device(device)
     with serial_blas():
         report("preparing")
+        compile_engine()
         surfaces = surfaces_of(source, target)
         pairs = NO_LANDMARKS if landmarks is None else read_landmarks(landmarks, source, target)
         report("searching")

@@ -31,6 +31,7 @@ from homolog.matching.zoom import ROUGHLY_EXPLAINED, Zoom
 from homolog.matching.zoomout import ZoomSettings
 from homolog.registration.deformation import FINE, MEDIUM, deform
 from homolog.registration.error import confidence_of, round_trip
+from homolog.registration.first_run import compile_engine
 from homolog.registration.hierarchy import MEDIUM_NODES
 from homolog.registration.lifting import ProxyMap, lower
 from homolog.registration.pair import Pair, surfaces_of
@@ -93,6 +94,8 @@ def refine(
     )
     record, device = _record(settings, basis, features, model), choose_device(device)
     report("preparing")
+    if polish:
+        compile_engine()
     surfaces = (
         surfaces_of(source, target)
         if polish

@@ -13,6 +13,7 @@ from homolog.geometry.alignment import size_of
 from homolog.geometry.geodesics import nearest_origin
 from homolog.geometry.mesh import Mesh
 from homolog.geometry.shape import Shape
+from homolog.registration.first_run import compile_engine
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.register import CLEARLY_BETTER, NO_LANDMARKS, Ranking, register
@@ -54,6 +55,7 @@ class Wrapper:
 
     def pair(self, scan: Shape, ignored: Mask | None = None) -> Pair:
         """The template and a scan, without its (m_file,) `ignored` vertices."""
+        compile_engine()
         known = self._kept.get("shape")
         surfaces = surfaces_of(
             known.surface if known else self.template,
