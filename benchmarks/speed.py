@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("--only", default="", metavar="PATTERN", help="the rows whose names match this")
     parser.add_argument("--sizes", nargs="+", choices=inputs.SIZES, default=list(inputs.SIZES))
     parser.add_argument("--first-run", action="store_true", help="add the table of compile times")
-    parser.add_argument("--peers", action="store_true", help="add the peers, and 500,000 vertices")
+    parser.add_argument("--peers", action="store_true", help="add the peers, and 64 times the vertices")
     parser.add_argument("--again", action="store_true", help="measure afresh; the inputs are still reused")
     parser.add_argument("--cpu", action="store_true", help="print CPU seconds, for a busy machine")
     parser.add_argument("--folder", type=Path, default=Path(__file__).parent / "results" / "speed")
@@ -117,7 +117,7 @@ def main() -> None:
     if options.first_run:
         tables |= {"The first run": first_run_rows}
     if options.peers:
-        tables |= {"Beside peers": peer_rows, "At 500,000 vertices": scaling_rows}
+        tables |= {"Beside peers": peer_rows, "At 64 times the vertices": scaling_rows}
     for title, rows in {title: list(rows_of(run)) for title, rows_of in tables.items()}.items():
         if len(rows) > 1:
             print(f"\n### {title}{', in CPU seconds' * run.cpu}\n")

@@ -1,7 +1,9 @@
 """The rows of `speed.py --peers`: each gives Homolog's cost, and the cost that it is compared with."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +22,7 @@ from homolog.metrics.geodesic import geodesic_errors
 from homolog.spectral.eigensolver import lowest_eigenpairs
 from homolog.spectral.laplacian import laplacian
 
-EIGENPAIRS, MILLION, HUGE = 200, 1_000_000, 500_000
+EIGENPAIRS, MILLION, HUGE = 200, 1_000_000, 64 * inputs.SIZES["usual"]
 
 Comparison = Callable[[Path], tuple[Cost, Cost]]
 Scaling = Callable[[Path], tuple[Cost, Cost, float, float]]
@@ -79,15 +81,17 @@ def wrap_error() -> float:
 
 
 def scaling(
-    name: str, maker: inputs.Maker, error: Callable[[], float], root: Path
+    name: str, maker: inputs.Maker, error: Callable[[], float], root: Path, *, in_python: bool = False
 ) -> tuple[Cost, Cost, float, float]:
-    """A command's cost on the huge and on the usual pair, and then its error on each."""
-    case = CASES[name]
-    with among_inputs(root, case.maker, inputs.SIZES["usual"]):
-        usual = min((command_cost(case.command) for _ in range(2)), key=lambda cost: cost.seconds)
-        usual_error = error()
-    with among_inputs(root, maker, HUGE):
-        return command_cost(case.command), usual, error(), usual_error
+    """The cost from files on the huge and on the usual pair, and then the command's error on each."""
+    case, figures = CASES[name], []
+    for each, vertices in ((maker, HUGE), (case.maker, inputs.SIZES["usual"])):
+        with among_inputs(root, each, vertices):
+            cost = min((command_cost(case.command) for _ in range(2)), key=lambda cost: cost.seconds)
+            if in_python:
+                cost = replace(call_cost(lambda: case.call(*case.arguments())), megabytes=cost.megabytes)
+            figures.append((cost, error()))
+    return tuple(chain(*zip(*figures, strict=True)))
 
 
 PEERS: dict[str, Comparison] = {
@@ -100,5 +104,6 @@ PEERS: dict[str, Comparison] = {
 }
 SCALINGS: dict[str, Scaling] = {
     "match": partial(scaling, "match", huge_pair, map_error),
+    "match, in Python": partial(scaling, "match", huge_pair, map_error, in_python=True),
     "wrap": partial(scaling, "wrap", huge_dress, wrap_error),
 }

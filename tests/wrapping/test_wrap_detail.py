@@ -11,6 +11,7 @@ import homolog
 from homolog.cli.main import main
 from homolog.generated.figures import Part, specimen
 from homolog.generated.head import HeadPart, head_scan, head_template
+from homolog.generated.head_files import upright
 from homolog.generated.kinds import HAND
 from homolog.generated.solids import Capsule
 from homolog.generated.textures import speckles, unwrapped
@@ -122,8 +123,7 @@ def test_fingers_that_the_scan_has_fused_keep_their_shape():
 def head_with_jaw():
     """A template, the offsets that open its jaw, and a scan with the jaw 0.7 open."""
     head = head_template(vertices=2500)
-    wide = head_scan(head, seed=0, jaw=1.0, vertices=500)
-    opened = (wide.truth - wide.motion[:3, 3]) @ wide.motion[:3, :3]
+    opened = upright(head_scan(head, seed=0, jaw=1.0, vertices=500)).truth
     return head, opened - head.shape.vertices, head_scan(head, seed=0, jaw=0.7, vertices=2500)
 
 

@@ -252,17 +252,7 @@ def disagreement(one: Fit, other: Fit) -> Floats:
     A node with a partner in one fit alone is far off. One with a partner in neither is not off at all.
     """
     source, target = one.pair.source, one.pair.target
-
-    def images(fit: Fit) -> tuple[np.ndarray, Mask]:
-        same_way = fit.pair.source.surface is source.surface
-        here, there, partners = (
-            (fit.source, fit.target, fit.forward) if same_way else (fit.target, fit.source, fit.backward)
-        )
-        node = here.owner[source.coarse.vertices]
-        return target.coarse.owner[there.vertices[partners.nodes[node]]], partners.inside[node] | (
-            not fit.pair.is_partial
-        )
-
-    (first, has_first), (second, has_second) = images(one), images(other)
+    first, has_first = one.coarse_images[0]
+    second, has_second = other.coarse_images[other.pair.source.surface is not source.surface]
     distances = target.distances[first, second] / one.scale
     return np.where(has_first & has_second, distances, np.where(has_first | has_second, ONE_SIDED, 0.0))

@@ -4,6 +4,7 @@ numba compiles one function at a time in a process, and the loop takes as long a
 process compiles the loop while a helper, this file, does a tiny job and leaves the rest in the cache.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -75,5 +76,7 @@ def _compile_others() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # numba makes millions of objects, and this process is short-lived
     limit_threads(1)
     _compile_others()
+    gc.freeze()

@@ -88,6 +88,24 @@ class Fit:
         theirs /= max(np.sqrt((self.shares @ theirs[partner] ** 2).sum()), 0.1)
         return ours, theirs, min(float((self.shares @ (ours * theirs[partner])).sum()), 1.0)
 
+    @lazy
+    def coarse_images(self) -> list[tuple[Indices, Mask]]:
+        """For the source's coarse nodes, and the target's: the other's coarse partners, and which have one."""
+        ways = (
+            (self.pair.source, self.source, self.forward, self.target, self.pair.target),
+            (self.pair.target, self.target, self.backward, self.source, self.pair.source),
+        )
+        images = []
+        for shape, here, partners, there, other in ways:
+            node = here.owner[shape.coarse.vertices]
+            images.append(
+                (
+                    other.geodesics(there).rows[partners.nodes[node]],
+                    partners.inside[node] | (not self.pair.is_partial),
+                )
+            )
+        return images
+
     def reverse(self) -> "Fit":
         """The target laid on the source."""
         back = self.returned or self.two_way().returned

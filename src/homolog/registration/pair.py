@@ -12,7 +12,7 @@ from homolog.errors import ShapeError
 from homolog.geometry.shape import Shape
 from homolog.geometry.surface import PROXY_VERTICES, Clean, Surface
 from homolog.io.shapes.textures import is_textured
-from homolog.registration.hierarchy import CURVATURE_WEIGHTS, RUNG, Hierarchy, Level
+from homolog.registration.hierarchy import CURVATURE_WEIGHTS, MEDIUM_NODES, RUNG, Hierarchy, Level
 from homolog.render.colors import vertex_colors
 
 LONGEST_EDGE = 0.05  # a coarser mesh is registered through a subdivided copy
@@ -45,15 +45,17 @@ class Pair:
         """Both shapes' levels, with curvature, and colour if both have it. The source's may be `known`."""
         surfaces = source, target
         is_painted = all(each.shape.colors is not None or is_textured(each.shape) for each in surfaces)
-        found = in_parallel(vertex_colors, (each.shape for each in surfaces if is_painted))
-        colors = [each for each in found if each is not None]
-        shared = len(colors) == 2
+        # A known source that was compared by colour has its colours already.
+        fresh = surfaces[bool(known and known.fine.colors.size) :] if is_painted else ()
+        colors = dict(zip(fresh, in_parallel(vertex_colors, (each.shape for each in fresh)), strict=True))
+        shared = is_painted and all(each is not None for each in colors.values())
 
         def build(side: int) -> Hierarchy:
             if side == 0 and known and bool(known.fine.colors.size) == shared:
                 return known
             surface = surfaces[side]
-            shape = Hierarchy.of(surface, _standard_colors(surface, colors[side]) if shared else None)
+            own = colors[surface] if shared else None
+            shape = Hierarchy.of(surface, None if own is None else _standard_colors(surface, own))
             return shape.with_features(_features(shape, shape, 0))
 
         ours, theirs = in_parallel(build, (0, 1))
@@ -93,7 +95,7 @@ class Pair:
         if nodes is None:
             return source.fine, self.target.fine
         wanted = int(nodes * 2.0 ** round(-2 * math.log2(scale)))
-        return source.level(nodes), self.target.level(wanted if wanted <= 2000 else None)
+        return source.level(nodes), self.target.level(wanted if wanted <= MEDIUM_NODES else None)
 
 
 def surfaces_of(

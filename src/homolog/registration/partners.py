@@ -112,13 +112,17 @@ def follow(side: Side, other: Side, is_partial: bool) -> None:
         side.partners,
         side.overlap,
     )
-    for i in range(len(partners) * is_partial):
-        if overlap[i] <= INSIDE:
-            most = INSIDE
+    count = len(partners) * is_partial
+    for i in range(count):
+        overlap[i] *= overlap[i] > INSIDE
+    for i in range(count):
+        if overlap[i] > INSIDE:
             for edge in range(starts[i], starts[i + 1]):
-                if overlap[neighbors[edge]] > most:
-                    most, partners[i] = overlap[neighbors[edge]], partners[neighbors[edge]]
-            overlap[i] = INSIDE * (most > INSIDE)
+                # Meanwhile a node outside holds minus the overlap of the best neighbour that has reached it.
+                if -overlap[i] < overlap[neighbors[edge]] <= 0:
+                    overlap[neighbors[edge]], partners[neighbors[edge]] = -overlap[i], partners[i]
+    for i in range(count):
+        overlap[i] = INSIDE if overlap[i] < 0 else overlap[i]
     descend(side.keys, other.keys, there.starts, there.others, partners, overlap)
 
 

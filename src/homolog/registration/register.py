@@ -27,6 +27,7 @@ SIDE_GAIN = 1.3
 # The mirror image's rigid misfit over the shape's own, below which it is searched: for wholes, and for parts.
 OTHER_SIDE = (0.94, 0.8)
 HARMFUL = 0.04  # the share of a fit's misfit in curvature that lids must bear to be taken off
+GOOD_PART = 0.007  # a partial fit that costs less has already left out any lid that is in its way
 STRAINED = 0.008  # the energy above which contacts may be what holds a fit back
 NEAR_PERFECT = 0.003
 TIE = 1.04  # costs within this factor do not tell two fits apart
@@ -133,7 +134,7 @@ def _simplest_first(found: list[Candidate]) -> list[Candidate]:
 
 def _without_caps(surfaces: list[Surface], best: Candidate) -> list[Surface]:
     """Lids on both shapes may well belong to each other, and a flat sole does the fit no harm."""
-    if best.cost < SURELY_WHOLE:
+    if best.cost < (GOOD_PART if best.fit.pair.is_partial else SURELY_WHOLE):
         return surfaces
 
     def lids(surface: Surface) -> Mask:

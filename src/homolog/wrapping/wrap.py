@@ -2,6 +2,8 @@
 
 from dataclasses import asdict, replace
 
+import numpy as np
+
 from homolog.arrays import Floats
 from homolog.compute import Progress, choose_device, serial_blas
 from homolog.errors import SettingsError
@@ -94,7 +96,7 @@ def wrap(
     posed, (states, parts) = _posed(template, start, weights, bones), checked_masks(template, mask, rigid)
     wrapper = Wrapper(template, states, mirror, same_size, checked_stiffness(stiffness), seed, report)
     ignored = None if scan_mask is None else checked_scan_mask(scan, scan_mask)
-    shapes = checked_blend_shapes(template, blend_shapes)
+    shapes = checked_blend_shapes(template, blend_shapes) if recipe is None else np.empty(0)
     report("preparing")
     with serial_blas():
         pair = wrapper.pair(scan, ignored)

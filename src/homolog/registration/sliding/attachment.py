@@ -174,10 +174,7 @@ def _torn(mesh: Mesh, before: Floats, after: Floats, slack: float) -> Mask:
 
 
 def _release_folds(problem: Problem, state: Attachment) -> Attachment:
-    """Round each face that is folded over or crushed, the source takes its own shape back, ring by ring.
-
-    So fingers that the scan has fused stay fingers.
-    """
+    """Round each face that is folded over or crushed, the source takes its own shape back, ring by ring."""
     mesh, rest = problem.source.mesh, Mesh(state.rest, problem.source.mesh.faces)
     weights, points = np.full(len(state.points), HELD), state.points
     was_smooth = ~is_flipped(rest, rest.normals)

@@ -14,8 +14,10 @@ from homolog.io.shapes.textures import is_textured
 from homolog.registration.hierarchy import Hierarchy
 from homolog.render.colors import vertex_colors
 from homolog.render.occlusion import shadow_free_colors
+from homolog.transfer.paint import Paint
 
 BLURS = (0.002, 0.012, 0.022, 0.036, 0.08)
+MOST_TEXELS = 4096**2  # over the whole surface; a larger texture is averaged down
 SHARP_CURVATURE = 40.0  # creases beyond this count by their logarithm, or they would drown the wrinkles
 
 
@@ -46,6 +48,11 @@ class Signals:
         shape = self.shape.surface.shape
         colors = (shadow_free_colors if is_textured(shape) else vertex_colors)(shape)
         return None if colors is None else self.shape.surface.pool(colors)
+
+    @lazy
+    def paint(self) -> Paint:
+        """The shape's textures, decoded."""
+        return Paint.of(self.shape.surface.shape, texels=MOST_TEXELS)
 
     @lazy
     def values(self) -> Floats:

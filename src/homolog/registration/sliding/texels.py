@@ -15,7 +15,6 @@ from homolog.registration.sliding.signals import Signals
 from homolog.registration.sliding.tangents import Tangents
 from homolog.transfer.paint import Paint, uv_area
 
-MOST_TEXELS = 4096**2  # over the whole surface; a larger texture is averaged down
 SPOTS = 40_000
 WIDEST = 0.005  # the blur of the first round, which is about how far the vertices' own colours leave them off
 LIGHTING = 2  # the level of blur above which a difference is put down to lighting
@@ -32,7 +31,7 @@ class Texture:
 
     @staticmethod
     def of(signals: Signals) -> "Texture":
-        return Texture(signals, Paint.of(signals.shape.surface.shape, texels=MOST_TEXELS))
+        return Texture(signals, signals.paint)
 
     @lazy
     def texel(self) -> float:

@@ -22,10 +22,13 @@ def morph_targets(shape: Shape) -> Floats:
             mesh = nodes[part.node]["mesh"] if nodes else part.node
             extras = document.tree["meshes"][mesh].get("extras")
             names = extras.get("targetNames", []) if isinstance(extras, dict) else []
-            for number, target in enumerate(part.primitives[0].get("targets", [])):
+            targets = part.primitives[0].get("targets", [])
+            frames = part.frames(document) if targets else np.empty(0)
+            for number, target in enumerate(targets):
                 if "POSITION" in target:
                     document.check_unpacked(12 * count * (len(columns) + 1))
                     key = names[number] if number < len(names) else (mesh, number)
-                    column = columns.setdefault(key, np.zeros((count, 3), np.float32))
-                    column[part.rows] = applied(part.frames(document), document.array(target["POSITION"]))
+                    if key not in columns:
+                        columns[key] = np.zeros((count, 3), np.float32)
+                    columns[key][part.rows] = applied(frames, document.array(target["POSITION"]))
     return np.nan_to_num(np.stack([*columns.values()], axis=1)) if columns else np.empty((count, 0, 3))
