@@ -72,7 +72,10 @@ def limit_threads(count: int) -> None:
     _thread_pools().limit(limits=count)
 
 
-_helpers = ThreadPoolExecutor(4 * MOST_THREADS)  # enough for calls within calls; threads start as needed
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Enough for calls within calls. They start as needed, and a forked process inherits none."""
+    return ThreadPoolExecutor(4 * MOST_THREADS)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -94,7 +97,7 @@ def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[R
             waiting.clear()
 
     with serial_blas():
-        helpers = [_helpers.submit(take_turns) for _ in range(min(_threads, len(waiting)) - 1)]
+        helpers = [_helpers(os.getpid()).submit(take_turns) for _ in range(min(_threads, len(waiting)) - 1)]
         try:
             take_turns()
         finally:

@@ -20,7 +20,17 @@ from homolog.geometry.geodesics import (
     prominences,
 )
 from homolog.geometry.mesh import edge_graph
-from homolog.geometry.neighbors import KEY_LANES, descend, k_nearest, nearest, nearest_of_few
+from homolog.geometry.neighbors import (
+    KEY_LANES,
+    as_keys,
+    closest,
+    compact_order,
+    descend,
+    k_nearest,
+    nearest,
+    nearest_of_few,
+)
+from homolog.geometry.vectors import stable_order
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -112,6 +122,24 @@ def test_neighbours_both_ways_agree_with_scipy(seed, n, m, dimensions):
     )
     np.testing.assert_allclose(gaps[np.arange(n), forward], gaps.min(axis=1), atol=1e-5)
     np.testing.assert_allclose(gaps[backward, np.arange(m)], gaps.min(axis=0), atol=1e-5)
+
+
+@given(seeds, st.integers(1, 900), st.integers(1, 900), st.integers(2, 20))
+def test_passing_over_far_boxes_loses_no_neighbour_whatever_the_guesses(seed, n, m, dimensions):
+    rng = np.random.default_rng(seed)
+    sheet = np.sin(rng.uniform(size=(n + m, 2)) @ rng.normal(size=(2, dimensions)) * 3)
+    queries, points = np.split(sheet, [n])
+    found, gaps = rng.integers(m, size=n), cdist(queries, points)
+    closest(
+        as_keys(queries), as_keys(points), compact_order(queries), compact_order(points), dimensions, found
+    )
+    np.testing.assert_allclose(gaps[np.arange(n), found], gaps.min(axis=1), atol=1e-5)
+
+
+@given(st.lists(st.integers(0, 5) | st.integers(0, 2**63 - 1)) | st.lists(st.integers(0, 5)))
+def test_a_stable_order_is_numpys_for_keys_of_any_size(keys):
+    keys = np.array(keys, np.int64)
+    np.testing.assert_array_equal(stable_order(keys), np.argsort(keys, kind="stable"))
 
 
 @pytest.mark.parametrize("count", [1, 64, 150])

@@ -18,6 +18,7 @@ from homolog.registration.error import confidence_of, error_of
 from homolog.registration.fit import Fit, rigid_pose
 from homolog.registration.hierarchy import Hierarchy
 from homolog.registration.pair import Pair
+from homolog.registration.race import FEWEST, begin
 from homolog.registration.rigid import as_one_object, best_similarity
 from homolog.registration.starts.patches import patches
 from homolog.registration.starts.tips import keypoints, tips
@@ -114,6 +115,27 @@ def test_the_loop_undoes_a_small_motion_and_leaves_no_strain(itself):
     fit = deform(placed(itself, move).two_way(), COARSE)
     assert miss(fit) < 1e-3 and strain_of(fit).mean() < 1e-3
     assert disagreement(fit, fit.reverse()).max() == 0
+
+
+def test_a_change_of_size_is_no_strain_at_that_scale_and_is_at_another(itself):
+    doubled = placed(itself, Similarity(np.array(1.0), rotation(1), np.zeros(3)))
+    doubled = replace(doubled, laid=doubled.source.pose(2 * doubled.laid.points))
+    assert strain_of(replace(doubled, scale=2.0)).max() < 1e-6 < 0.1 < strain_of(doubled).min()
+
+
+def test_a_race_finishes_only_the_best_drafts_and_loses_nothing_by_it(itself):
+    finished = []
+
+    def counted(start):
+        yield next(start)
+        finished.append(start)
+        yield next(start)
+
+    starts = [counted(start) for start in tips(itself)]
+    best = begin(starts, GLANCE, keep=1, share=0.3)[0]
+    assert len(finished) == int(0.3 * len(starts)) >= FEWEST
+    assert best.cost == pytest.approx(begin(tips(itself), GLANCE, keep=1, share=1)[0].cost, rel=0.02)
+    assert miss(best.fit) < 0.005
 
 
 def test_the_overlap_is_found_on_both_shapes_and_the_rest_follows(overlapping):

@@ -7,11 +7,11 @@ from array_api_compat import array_namespace
 from scipy.spatial import KDTree
 
 from homolog.arrays import Dense, Floats, Indices
-from homolog.compute import in_parallel, inner_kernel, kernel
+from homolog.compute import in_parallel, inner_kernel, kernel, thread_count
 from homolog.lanes import any_less, filled, load, number, store, total, where_less
 
 TREE_DIMENSIONS = 9  # above this a tree visits most points anyway
-PARALLEL_PAIRS = 3_000_000
+PARALLEL_PAIRS, PARALLEL_QUERIES = 3_000_000, 1000
 KEY_LANES = 16
 SEARCH_LANES = 32
 RUN, BOX = 16, 8  # the points that share a box, and the most columns that it spans
@@ -41,7 +41,11 @@ def nearest(*, queries: Dense, points: Dense) -> Dense:
 def k_nearest(*, queries: Floats, points: Floats, k: int) -> tuple[Floats, Indices]:
     """(n, k) distances and indices of the k closest points, closest first. Meant for few dimensions."""
     tree = KDTree(points, balanced_tree=False, compact_nodes=False)
-    return tree.query(queries, range(1, min(k, len(points)) + 1), workers=-1)
+    return tree.query(
+        queries,
+        range(1, min(k, len(points)) + 1),
+        workers=thread_count() if len(queries) > PARALLEL_QUERIES else 1,
+    )
 
 
 def compact_order(points: Floats) -> Indices:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from homolog.arrays import Floats, Indices
+from homolog.compute import thread_count
 from homolog.geometry.alignment import fit_similarity
 from homolog.geometry.mesh import dots, lengths, unit
 from homolog.geometry.neighbors import k_nearest
@@ -26,7 +27,7 @@ BROAD = (150, 3500)  # this says how well the shapes fit there
 WIDE, NARROW = (300, 1000), (80, 8000)  # the map's image of these says how the others are turned and scaled
 BENT = np.radians(30)  # where those two differ by more, there is a joint, and only the narrow one holds
 POSED = 0.28  # the Procrustes distance beyond which two shapes differ in pose, and the map knows best
-STEPS = 12
+STEPS, AT_REST = 12, 0.005  # of ICP; a patch stops when it moves by less than this share of its radius
 NORMAL_WEIGHT = 0.025  # what a unit of difference in normals counts, as a distance on a unit-area shape
 TETHER = 0.05  # of a sample to its partner, beside that to its partner's plane
 
@@ -62,7 +63,7 @@ class Samples:
 
     def partners(self, points: Floats, normals: Floats) -> tuple[Floats, Indices]:
         """For (..., 3) points, the distance in place and normal to the closest sample, and that sample."""
-        return self._tree.query(self._keys(points, normals), eps=0.5)
+        return self._tree.query(self._keys(points, normals), eps=0.5, workers=thread_count())
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -141,14 +142,19 @@ def _shift(
     arms: Floats, normals: Floats, weights: Floats, places: Floats, target: Samples
 ) -> tuple[Floats, Floats]:
     """The (k, 3) `places` and RMS gaps after ICP of patches whose samples lie at (k, m, 3) `arms`."""
+    places, misfits, rows = places.copy(), np.empty(len(places)), np.arange(len(places))
+    least = AT_REST * _rms(lengths(arms), weights)
     for _ in range(STEPS):
-        moved = places[:, None] + arms
-        gaps, partners = target.partners(moved, normals)
+        moved = places[rows, None] + arms[rows]
+        gaps, partners = target.partners(moved, normals[rows])
         usual = np.median(gaps, axis=1, keepdims=True) + 1e-100
-        metrics = plane_metrics(normals, target.normals[partners], weights, gaps / usual)
+        metrics = plane_metrics(normals[rows], target.normals[partners], weights[rows], gaps / usual)
         forces = np.einsum("kmij,kmj->ki", metrics, target.points[partners] - moved)
-        places = places + np.linalg.solve(metrics.sum(axis=1), forces[..., None])[..., 0]
-    return places, _rms(gaps, weights)
+        steps = np.linalg.solve(metrics.sum(axis=1), forces[..., None])[..., 0]
+        places[rows], misfits[rows] = places[rows] + steps, _rms(gaps, weights[rows])
+        if not len(rows := rows[lengths(steps) > least[rows]]):
+            break
+    return places, misfits
 
 
 def _rms(values: Floats, weights: Floats) -> Floats:

@@ -90,7 +90,7 @@ class Fit:
 
     @lazy
     def coarse_images(self) -> list[tuple[Indices, Mask]]:
-        """For the source's coarse nodes, and the target's: the other's coarse partners, and which have one."""
+        """For the source's coarse nodes, and the target's: their coarse partners, and which have one."""
         ways = (
             (self.pair.source, self.source, self.forward, self.target, self.pair.target),
             (self.pair.target, self.target, self.backward, self.source, self.pair.source),

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from homolog.arrays import Floats, Indices, Mask
-from homolog.compute import for_kernel, lazy
+from homolog.compute import both, for_kernel, lazy
 from homolog.geometry.arap import Arap, padded
 from homolog.geometry.geodesics import distance_table, nearest_origin, prominences
 from homolog.geometry.ldl import Systems
@@ -137,7 +137,7 @@ class Hierarchy:
     @staticmethod
     def of(surface: Surface, colors: Floats | None = None) -> "Hierarchy":
         """The levels of a surface, with its proxy's (n, 3) colours, but no features or landmarks yet."""
-        proxy, arap = surface.proxy, arap_of(surface.proxy)
+        proxy, (arap, _) = surface.proxy, both(lambda: arap_of(surface.proxy), lambda: surface.samples)
         everyone, nothing = np.arange(len(arap.mass)), np.empty((len(arap.mass), 0))
         fine = Level(
             points=arap.points,
@@ -153,9 +153,13 @@ class Hierarchy:
             pins=everyone[:0],
             pin_points=np.empty((0, 3)),
         )
-        medium = _coarsen(fine, surface, MEDIUM_NODES)
-        graph = edge_graph(fine.points[medium.vertices], np.column_stack(medium.ends))
-        distances = distance_table(graph, min(COARSE_NODES, len(medium)))
+
+        def measured() -> tuple[Level, Floats]:
+            medium = _coarsen(fine, surface, MEDIUM_NODES)
+            graph = edge_graph(fine.points[medium.vertices], np.column_stack(medium.ends))
+            return medium, distance_table(graph, min(COARSE_NODES, len(medium)))
+
+        (medium, distances), _ = both(measured, lambda: fine.pattern)
         return Hierarchy(surface, proxy, fine, distances, _levels={MEDIUM_NODES: medium})
 
     @property

@@ -56,6 +56,7 @@ class Pair:
             surface = surfaces[side]
             own = colors[surface] if shared else None
             shape = Hierarchy.of(surface, None if own is None else _standard_colors(surface, own))
+            in_parallel(shape.curvature, (SHARP, BROAD))
             return shape.with_features(_features(shape, shape, 0))
 
         ours, theirs = in_parallel(build, (0, 1))
