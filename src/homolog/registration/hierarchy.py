@@ -137,7 +137,7 @@ class Hierarchy:
     @staticmethod
     def of(surface: Surface, colors: Floats | None = None) -> "Hierarchy":
         """The levels of a surface, with its proxy's (n, 3) colours, but no features or landmarks yet."""
-        proxy, (arap, _) = surface.proxy, both(lambda: arap_of(surface.proxy), lambda: surface.samples)
+        proxy, arap = surface.proxy, both(lambda: arap_of(surface.proxy), lambda: surface.samples)[0]
         everyone, nothing = np.arange(len(arap.mass)), np.empty((len(arap.mass), 0))
         fine = Level(
             points=arap.points,
@@ -159,7 +159,7 @@ class Hierarchy:
             graph = edge_graph(fine.points[medium.vertices], np.column_stack(medium.ends))
             return medium, distance_table(graph, min(COARSE_NODES, len(medium)))
 
-        (medium, distances), _ = both(measured, lambda: fine.pattern)
+        medium, distances = both(measured, lambda: fine.pattern)[0]
         return Hierarchy(surface, proxy, fine, distances, _levels={MEDIUM_NODES: medium})
 
     @property

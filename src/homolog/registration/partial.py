@@ -1,7 +1,6 @@
 """The search for a fit in which the shapes share only part of their surface."""
 
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -50,13 +49,10 @@ def partial_fits(pairs: list[Pair], wholes: list[Candidate]) -> list[Candidate]:
     if whole.cost > (SUSPECT if cut_alike and _is_whole(found[0].fit, first) else SURELY_WHOLE):
         readings = [replace(way, is_partial=True) for each in pairs for way in (each, each.reverse())]
         coarse: list[Candidate] = []
-        for is_cut in (True, False):
+        for way in sorted(readings, key=lambda way: not way.source.is_cut):
             # A closed shape is seldom the part, so it is tried as one only if nothing else has done well.
-            if min((each.cost for each in coarse), default=np.inf) > SUSPECT:
-                ways = [
-                    way for way in readings if way.source.is_cut == is_cut and (way.scale or 0) < SCALES[1]
-                ]
-                coarse += chain(*in_parallel(search_partial, ways))
+            is_needed = way.source.is_cut or min((each.cost for each in coarse), default=np.inf) > SUSPECT
+            coarse += search_partial(way) if is_needed and (way.scale or 0) < SCALES[1] else []
         found += best_fits(contenders(distinct(coarse, 3), within=PART_RACE), finish, keep=3)
     rigid = [
         Candidate(fit, cost(fit) / PART_HANDICAP)
