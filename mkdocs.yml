@@ -38,10 +38,9 @@ nav:
       - formats.md
       - limits.md
   - Measured figures:
-      - speed.md
       - results.md
-      - wrapping-benchmarks.md
       - nam-paper.md
+      - garment-paper.md
       - benchmarks.md
   - For contributors:
       - architecture.md

@@ -1,4 +1,4 @@
-"""Time every command and public function on generated inputs, and print the tables of docs/speed.md.
+"""Time every command and public function on generated inputs, and print the tables of docs/results.md.
 
 Each figure is saved as soon as it is taken, and a later run takes only those that are missing.
 """

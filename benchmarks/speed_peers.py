@@ -88,9 +88,10 @@ def scaling(
     for each, vertices in ((maker, HUGE), (case.maker, inputs.SIZES["usual"])):
         with among_inputs(root, each, vertices):
             cost = min((command_cost(case.command) for _ in range(2)), key=lambda cost: cost.seconds)
+            found = error()
             if in_python:
                 cost = replace(call_cost(lambda: case.call(*case.arguments())), megabytes=cost.megabytes)
-            figures.append((cost, error()))
+            figures.append((cost, found))
     return tuple(chain(*zip(*figures, strict=True)))
 
 

@@ -57,6 +57,17 @@ def test_an_error_on_any_thread_is_raised(in_caller):
         in_parallel(work, range(3))
 
 
+def test_the_first_items_error_is_raised_though_anothers_came_sooner():
+    failed = threading.Event()
+
+    def work(item):
+        failed.set() if item else failed.wait(30)
+        raise IndexError(item)
+
+    with pytest.raises(IndexError, match="0"):
+        in_parallel(work, range(2))
+
+
 def test_the_first_run_leaves_a_match_nothing_to_compile_and_imports_no_file_of_the_users(tmp_path):
     (tmp_path / "numpy.py").write_text("raise SystemExit")
     variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}

@@ -5,7 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import Any, Generic, TypeVar, cast
 
@@ -81,29 +81,30 @@ def _helpers(process: int) -> ThreadPoolExecutor:
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` applied to each item, a thread a core, with the results in the items' order.
 
-    The calling thread works too, so that it never waits for a helper that has not begun.
+    The calling thread works too, so that it never waits for a helper that has not begun. Of several
+    errors, the first item's is raised.
     """
-    waiting, results = deque(enumerate(items)), dict[int, Result]()
+    waiting, results, errors = deque(enumerate(items)), dict[int, Result](), dict[int, BaseException]()
 
     def take_turns() -> None:
-        try:
+        with suppress(IndexError):  # none is left
             while True:
+                number, item = waiting.popleft()
                 try:
-                    number, item = waiting.popleft()
-                except IndexError:
-                    return
-                results[number] = work(item)
-        finally:
-            waiting.clear()
+                    results[number] = work(item)
+                except BaseException as error:
+                    errors[number] = error
+                    waiting.clear()
 
     with serial_blas():
         helpers = [_helpers(os.getpid()).submit(take_turns) for _ in range(min(_threads, len(waiting)) - 1)]
         try:
             take_turns()
         finally:
-            wait(begun := [each for each in helpers if not each.cancel()])
-    for each in begun:
-        each.result()
+            waiting.clear()
+            wait([each for each in helpers if not each.cancel()])
+    if errors:
+        raise errors[min(errors)]
     return [results[number] for number in range(len(results))]
 
 

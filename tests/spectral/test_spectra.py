@@ -9,11 +9,12 @@ from simple_shapes import creature, grid, mesh_of, renumbered, rotation, sphere
 
 from homolog.errors import SettingsError, ShapeError
 from homolog.generated.damage import damaged
+from homolog.geometry.mesh import Mesh
 from homolog.geometry.shape import Shape
 from homolog.geometry.spots import random_spots
 from homolog.spectral.basis import laplace_basis
 from homolog.spectral.eigensolver import lowest_eigenpairs
-from homolog.spectral.laplacian import laplacian
+from homolog.spectral.laplacian import arap_of, laplacian
 
 
 def sphere_spectrum(k):
@@ -95,3 +96,12 @@ def test_a_basis_too_large_for_the_shape_is_refused():
         laplace_basis(grid(3, 3), 10)
     with pytest.raises(SettingsError, match="cannot have 0"):
         laplace_basis(grid(3, 3), 0)
+
+
+@pytest.mark.parametrize("stretch", [1, 6], ids=["Delaunay", "obtuse"])
+def test_the_rigid_surface_has_the_tufted_laplacians_weights_by_either_way(stretch):
+    ball = mesh_of(sphere(2))
+    mesh = Mesh(ball.points * [1, 1, stretch], ball.faces)
+    (stiffness, mass), arap = laplacian(mesh), arap_of(mesh)
+    np.testing.assert_allclose(arap.weights.toarray(), (-stiffness).maximum(0).toarray(), atol=2e-3)
+    np.testing.assert_allclose(arap.mass, mass, rtol=1e-3)

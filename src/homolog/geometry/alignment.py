@@ -53,7 +53,10 @@ def fit_similarity(points: Floats, places: Floats, weights: Floats | None = None
     middles = both @ shares
     both -= middles[:, None]
     covariance = (both * shares) @ both.T
-    (left, _, right), spreads = np.linalg.svd(covariance[3:, :3]), covariance.diagonal().tolist()
+    (left, _, right), spreads = (
+        np.linalg.svd(np.nan_to_num(covariance[3:, :3])),
+        covariance.diagonal().tolist(),
+    )
     left[:, 2] *= np.sign(np.linalg.det(left @ right))
     rotation = left @ right
     scale = ((sum(spreads[3:]) + 1e-30) / (sum(spreads[:3]) + 1e-30)) ** 0.5

@@ -49,6 +49,8 @@ def subdivide(mesh: Mesh, longest_edge: float, vertices: float) -> tuple[Mesh, I
         points = np.vstack([mesh.points, mesh.points[edges].mean(axis=1)])
         middles = sparse.csr_array((n + np.arange(len(edges)), edges.T), (len(points),) * 2)
         middles = middles + middles.T
+        near = mesh.touching(np.bincount(edges.ravel(), minlength=n) > 0)
+        untouched, faces = faces[~near], faces[near]
         for _ in range(3):  # each pass cuts a face through the longest of its edges that are to be halved
             following = faces[:, [1, 2, 0]]
             middle = middles[faces.ravel(), following.ravel()].reshape(-1, 3)
@@ -59,7 +61,8 @@ def subdivide(mesh: Mesh, longest_edge: float, vertices: float) -> tuple[Mesh, I
             faces = np.vstack([np.delete(faces, cut, axis=0), np.c_[a, new, c], np.c_[new, b, c]])
         choices = anchors[edges]
         nearer = lengths(points[choices] - points[n:, None]).argmin(axis=1)
-        mesh, anchors = Mesh(points, faces), np.append(anchors, choices[np.arange(len(edges)), nearer])
+        mesh = Mesh(points, np.vstack([untouched, faces]))
+        anchors = np.append(anchors, choices[np.arange(len(edges)), nearer])
     return mesh, anchors
 
 

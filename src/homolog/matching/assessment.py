@@ -10,6 +10,7 @@ from homolog.maps.correspondence import Correspondence, Direction
 from homolog.matching.initial import complete, facing_alike, fit_of_maps, invert, partial_fit
 from homolog.registration.deformation import FINE, MEDIUM, deform
 from homolog.registration.error import confidence_of, error_of, place_of
+from homolog.registration.first_run import compile_engine
 from homolog.registration.lifting import lower
 from homolog.registration.pair import Pair, surfaces_of
 from homolog.registration.race import Candidate
@@ -27,6 +28,7 @@ def assess(found: Correspondence) -> Correspondence:
     The smooth fit nearest the map is ranked beside those of a fresh search. A point is then trusted as that
     fit is, less its distance from it.
     """
+    compile_engine()
     with serial_blas():
         surfaces = surfaces_of(found.source, found.target)
         start = lower(found.forward, *surfaces)

@@ -147,6 +147,7 @@ def _pairings(source: Keypoints, target: Keypoints, *, landmarks: int, count: in
             - 0.1
         )
         costs = costs[parent] + np.where(choice < 0, 0, cost)
-        best = np.argsort(costs, kind="stable")[:BEAM_WIDTH]
-        rows, costs = np.column_stack([earlier, choice])[best], costs[best]
+        best = np.flatnonzero(costs <= np.partition(costs, last := min(BEAM_WIDTH, len(costs)) - 1)[last])
+        best = best[np.argsort(costs[best], kind="stable")[:BEAM_WIDTH]]
+        rows, costs = np.column_stack([earlier[best], choice[best]]), costs[best]
     return rows[(rows >= 0).any(axis=1)][:count]
