@@ -35,7 +35,9 @@ class Zoom:
     def sampled_maps(self, pair: Pair, initial: Indices, nodes: int) -> tuple[Indices, Indices]:
         """Maps both ways that are as fine as the levels of so many nodes, which alone take part."""
         here, there = pair.levels(nodes)
-        start = np.where(initial >= 0, there.owner[initial], -1)[here.vertices]
+        start, known = np.full(len(here), -1), np.flatnonzero(initial >= 0)
+        start[here.owner[known]] = there.owner[initial[known]]  # so that no hint of a sparse map is lost
+        start = np.where(initial[here.vertices] >= 0, there.owner[initial[here.vertices]], start)
         forward, backward = self._maps(here.vertices, there.vertices, here.mass, start)
         return there.vertices[forward][here.owner], here.vertices[backward][there.owner]
 
