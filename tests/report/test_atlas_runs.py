@@ -102,7 +102,8 @@ def test_a_broken_specimen_is_added_a_bad_file_fails_alone_and_the_means_landmar
         estimated = [row[:2] for row in csv.reader(stream) if row[2] == "estimated"]
     lost = [[f"'{odd}", "head"], [f"'{odd}", "greater trochanter"]]
     assert estimated in (lost, [*lost, [f"'{odd}", "lesser trochanter"]])  # two edges from the break
-    assert lengths(read_marks(f"atlas/landmarks/{odd}.mrk.json", template).values - marks.points).max() < 25
+    misses = lengths(read_marks(f"atlas/landmarks/{odd}.mrk.json", template).values - marks.points)
+    assert (misses < [25, 25, 25, 35, 5, 5, 5]).all()  # nothing on the shaft says where its middle is
     points = json.loads(Path(f"atlas/aligned/{odd}.mrk.json").read_text())["markups"][0]["controlPoints"]
     assert len(points) == 50 and {point["description"] for point in points} == {"", "estimated"}
     assert "<b>cut" not in Path("atlas/atlas.html").read_text("utf-8") and not Path("atlas/earlier").exists()
