@@ -114,6 +114,14 @@ def both(one: Callable[[], Item], other: Callable[[], Result]) -> tuple[Item, Re
     return cast(Item, first), cast(Result, second)
 
 
+def revise_and_finish(
+    draft: Item, revise: Callable[[Item], Item], finish: Callable[[Item], Result]
+) -> tuple[Item, Result]:
+    """The revised draft, and what `finish` makes of it. A draft usually stands, so that begins at once."""
+    revised, result = both(lambda: revise(draft), lambda: finish(draft))
+    return revised, result if revised is draft else finish(revised)
+
+
 def choose_device(device: str | None) -> str:
     """The device's name, checked. A GPU is used only when it is named."""
     if device in (None, "auto", "cpu"):

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from homolog.arrays import Indices
-from homolog.compute import both
 from homolog.geometry.geodesics import nearest_origin, nearest_preimage
 from homolog.geometry.mesh import dots, lengths
-from homolog.registration.deformation import COARSE, CONVERGE, FINE, HOLD, MEDIUM, deform, relax
+from homolog.registration.deformation import COARSE, HOLD, MEDIUM, deform, relax
 from homolog.registration.energy import cost, disagreement, energy
 from homolog.registration.fit import Fit
 from homolog.registration.hierarchy import Hierarchy
@@ -72,12 +71,6 @@ def facing_alike(pair: Pair, maps: tuple[Indices, Indices]) -> Pair:
         return pair
     sides = (replace(pair, source=side) for side in (pair.source.mirror_image(), pair.source.inside_out()))
     return min(sides, key=lambda side: energy(relax(from_maps(side, *maps, COARSE), COARSE)))
-
-
-def repaired_and_finished(fit: Fit) -> tuple[Fit, Fit]:
-    """The `repair` of a medium fit, and the fine fit that follows. Most need none, so that begins at once."""
-    rough, fine = both(lambda: repair(fit), lambda: deform(fit, CONVERGE, FINE))
-    return rough, fine if rough is fit else deform(rough, CONVERGE, FINE)
 
 
 def repair(fit: Fit) -> Fit:

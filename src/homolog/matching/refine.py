@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from homolog.arrays import Floats, Indices
-from homolog.compute import Progress, choose_device, serial_blas
+from homolog.compute import Progress, choose_device, revise_and_finish, serial_blas
 from homolog.errors import MapError, SettingsError
 from homolog.files import PathLike
 from homolog.geometry.neighbors import nearest
@@ -25,11 +25,11 @@ from homolog.matching.embeddings import (
     name_of,
 )
 from homolog.matching.guidance import principal_features
-from homolog.matching.initial import facing_alike, fit_of_maps, is_as_good, partial_fit, repaired_and_finished
+from homolog.matching.initial import facing_alike, fit_of_maps, is_as_good, partial_fit, repair
 from homolog.matching.steering import steered_fits
 from homolog.matching.zoom import ROUGHLY_EXPLAINED, Zoom
 from homolog.matching.zoomout import ZoomSettings
-from homolog.registration.deformation import FINE, MEDIUM, deform
+from homolog.registration.deformation import CONVERGE, FINE, MEDIUM, deform
 from homolog.registration.error import confidence_of, round_trip
 from homolog.registration.first_run import compile_engine
 from homolog.registration.hierarchy import MEDIUM_NODES
@@ -135,7 +135,9 @@ def refine(
         report("polishing")
         pair = facing_alike(pair, maps)
         if guides is None:
-            rough, fit = repaired_and_finished(fit_of_maps(pair, maps))
+            rough, fit = revise_and_finish(
+                fit_of_maps(pair, maps), repair, lambda fit: deform(fit, CONVERGE, FINE)
+            )
         else:
             rough, fit = steered_fits(pair, maps, guides)
         job = replace(job, settings={**job.settings, "mirror": pair.source.is_mirrored})

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from homolog.arrays import Indices, Mask
-from homolog.compute import Result, both, in_parallel, lazy
+from homolog.compute import Result, in_parallel, lazy, revise_and_finish
 from homolog.geometry.caps import cap_faces
 from homolog.geometry.mesh import lengths
 from homolog.geometry.surface import Surface
@@ -95,10 +95,9 @@ def register(
 def register_and_finish(
     pair: Pair, landmarks: Indices, finish: Callable[[Ranking], Result], *, mirror: bool | None
 ) -> tuple[Ranking, Result]:
-    """`register`, and what `finish` makes of it. The first search usually stands, so that begins at once."""
+    """`register`, and what `finish` makes of it, begun as soon as the first search has ended."""
     first = _on_given_side(pair, landmarks, mirror)
-    best, result = both(lambda: _reconsidered(first, landmarks, mirror, True), lambda: finish(first))
-    return best, result if best is first else finish(best)
+    return revise_and_finish(first, lambda first: _reconsidered(first, landmarks, mirror, True), finish)
 
 
 def _reconsidered(first: Ranking, landmarks: Indices, mirror: bool | None, cut: bool) -> Ranking:
